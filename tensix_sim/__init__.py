@@ -1,0 +1,1 @@
+"""A bit-exact, cycle-approximate simulator of the Tensix core."""
