@@ -1,0 +1,1 @@
+"""What a run means: stall tables, the critical path and accuracy measures."""
