@@ -1,0 +1,119 @@
+"""The reference's arithmetic: IEEE float32, then denormals flushed to a signed zero.
+
+Values are `[rows, length]` arrays; a scalar is `[rows, 1]`. Callers silence numpy's floating-point warnings.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Rows = NDArray[np.float32]
+Wide = NDArray[np.float64]
+
+LANES = 16
+SMALLEST_NORMAL = np.float32(2.0**-126)
+LARGEST_CODE = 127
+_WIDENED_WEIGHTS = 1 << 22  # how many weights a matrix product holds in float64 at once
+
+
+def rounded(values: ArrayLike) -> Rows:
+    """`values` rounded to float32 and flushed."""
+    narrow = np.asarray(values, np.float32)
+    tiny = np.abs(narrow) < SMALLEST_NORMAL
+    return np.where(tiny, np.copysign(np.float32(0), narrow), narrow) if tiny.any() else narrow
+
+
+def add(a: Rows, b: Rows) -> Rows:
+    return rounded(a + b)
+
+
+def sub(a: Rows, b: Rows) -> Rows:
+    return rounded(a - b)
+
+
+def mul(a: Rows, b: Rows) -> Rows:
+    return rounded(a * b)
+
+
+def rounded_once(function: Callable[[Wide], NDArray[Any]], a: Rows) -> Rows:
+    return rounded(function(a.astype(np.float64)))
+
+
+def sigmoid(x: Wide) -> Wide:
+    return 1 / (1 + np.exp(-x))
+
+
+def silu(x: Wide) -> Wide:
+    return x * sigmoid(x)
+
+
+def lane_sum(a: Rows) -> Rows:
+    """Element i goes into lane i mod 16, in index order; then the lanes add in adjacent pairs."""
+    rows, length = a.shape
+    # Each lane starts from +0 and is filled up with -0, which changes no sum.
+    terms = np.full((rows, LANES + length + -length % LANES), -0.0, np.float32)
+    terms[:, :LANES] = 0
+    terms[:, LANES : LANES + length] = a
+    lanes = _running_total(terms.reshape(rows, -1, LANES))
+    while lanes.shape[1] > 1:
+        lanes = add(lanes[:, 0::2], lanes[:, 1::2])
+    return lanes
+
+
+def _running_total(terms: Rows) -> Rows:
+    partial = np.add.accumulate(terms, axis=1)
+    if not ((np.abs(partial) < SMALLEST_NORMAL) & (partial != 0)).any():
+        return partial[:, -1]
+    total = terms[:, 0]
+    for index in range(1, terms.shape[1]):
+        total = add(total, terms[:, index])
+    return total
+
+
+def largest(a: Rows, start: float = -np.inf) -> Rows:
+    """The largest of `start` and the elements that are not NaN. A zero is +0."""
+    return add(np.fmax.reduce(a, axis=1, keepdims=True, initial=start), np.zeros(1, np.float32))
+
+
+def index_of_largest(a: Rows) -> Rows:
+    return rounded(np.argmax(a == largest(a), axis=1, keepdims=True))
+
+
+def scale(a: Rows, n: int) -> Rows:
+    exact = a.astype(np.float64) * 2.0**n
+    return rounded(np.where(np.abs(exact) < SMALLEST_NORMAL, np.copysign(0, exact), exact))
+
+
+def codes(a: Rows, s: Rows) -> Rows:
+    product = np.where(np.isinf(s), np.float32(0), a * s)
+    whole = np.rint(np.clip(np.nan_to_num(product), -LARGEST_CODE, LARGEST_CODE))
+    return rounded(whole.astype(np.int8))
+
+
+def hadamard(a: Rows) -> Rows:
+    rows, length = a.shape
+    for stage in range(length.bit_length() - 1):
+        pairs = a.reshape(rows, -1, 2, 1 << stage)
+        low, high = pairs[:, :, 0], pairs[:, :, 1]
+        a = np.stack([add(low, high), sub(low, high)], axis=2)
+    return a.reshape(rows, length)
+
+
+def rotate(a: Rows, cos: Rows, sin: Rows, neox: bool) -> Rows:
+    n = cos.shape[1]
+    first, second = (slice(0, n), slice(n, 2 * n)) if neox else (slice(0, 2 * n, 2), slice(1, 2 * n, 2))
+    x, y = a[:, first], a[:, second]
+    result = a.copy()
+    result[:, first] = sub(mul(x, cos), mul(y, sin))
+    result[:, second] = add(mul(x, sin), mul(y, cos))
+    return result
+
+
+def matrix_product(a: Rows, weights: Rows) -> Rows:
+    """`a @ weights`, summed in float64 and rounded once."""
+    depth, width = weights.shape
+    wide, span = a.astype(np.float64), max(1, _WIDENED_WEIGHTS // depth)
+    blocks = (rounded(weights[:, start : start + span]) for start in range(0, width, span))
+    return np.hstack([rounded(wide @ block.astype(np.float64)) for block in blocks])
