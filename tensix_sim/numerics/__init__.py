@@ -1,21 +1,47 @@
-"""Number formats and FPU, SFPU and packer arithmetic, as pure functions on batches of tiles."""
+"""Number formats and FPU, SFPU and packer arithmetic, as pure functions on batches of tiles.
 
+No function changes its arguments, but one that has nothing to convert may return its argument itself.
+"""
+
+from tensix_sim.numerics.datapath import FpuMode
 from tensix_sim.numerics.formats import TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
+from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce
 from tensix_sim.numerics.host import host_decode, host_encode, quantize
+from tensix_sim.numerics.kernel import expect_work
 from tensix_sim.numerics.layout import from_bytes, tilize, to_bytes, untilize
+from tensix_sim.numerics.multiply_add import mad
+from tensix_sim.numerics.packing import accumulate_l1, copy_to_dst, pack, unpack
+from tensix_sim.numerics.routines import ROUTINES, Routine, is_bit_exact, sfpu
+from tensix_sim.numerics.vector_unit import SfpuMode
 
 __all__ = [
+    "ROUTINES",
     "TILE",
     "Fidelity",
     "Format",
+    "FpuMode",
+    "Routine",
     "SfpuLibrary",
+    "SfpuMode",
     "Stored",
     "Tiles",
+    "accumulate_l1",
+    "broadcast",
+    "copy_to_dst",
+    "elementwise",
+    "expect_work",
     "from_bytes",
     "host_decode",
     "host_encode",
+    "is_bit_exact",
+    "mad",
+    "matmul",
+    "pack",
     "quantize",
+    "reduce",
+    "sfpu",
     "tilize",
     "to_bytes",
+    "unpack",
     "untilize",
 ]

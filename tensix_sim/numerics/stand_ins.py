@@ -1,0 +1,47 @@
+"""Functions whose routine on the chip is not documented: computed in float64 and rounded once."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensix_sim.numerics import bits
+from tensix_sim.numerics.formats import Tiles
+
+Reals = NDArray[np.float64]
+RealFunction = Callable[..., Reals]
+
+_LOWEST = np.finfo(np.float64).min  # in place of -inf, so that a limit of zero is not -inf * 0
+
+
+def sigmoid(x: Reals) -> Reals:
+    return 1 / (1 + np.exp(-x))
+
+
+def silu(x: Reals) -> Reals:
+    return np.maximum(x, _LOWEST) * sigmoid(x)
+
+
+def softplus(x: Reals) -> Reals:
+    return np.logaddexp(0, x)
+
+
+def gelu(x: Reals) -> Reals:
+    tail = np.fromiter(map(math.erfc, (-x / math.sqrt(2)).ravel().tolist()), np.float64, x.size)
+    return np.maximum(x, _LOWEST) * (tail.reshape(x.shape) / 2)
+
+
+def through_binary16(x: Reals) -> Reals:
+    return x.astype(np.float16).astype(np.float64)
+
+
+def correctly_rounded(function: RealFunction, operands: Sequence[Tiles], fp32_dest: bool) -> Tiles:
+    """The function's value in Dst's format, ties to even. Denormals, in or out, are zeros of their sign."""
+    with np.errstate(all="ignore"):
+        exact = function(*(bits.floats(bits.flush(bits.words(x))).astype(np.float64) for x in operands))
+        if not fp32_dest:
+            fraction, exponent = np.frexp(exact)
+            exact = np.ldexp(np.rint(fraction * 2 ** (bits.BF16_BITS + 1)), exponent - (bits.BF16_BITS + 1))
+        rounded = bits.words(exact.astype(np.float32))
+    return bits.floats(np.where(bits.is_nan(rounded), bits.QUIET_NAN, bits.flush(rounded)))

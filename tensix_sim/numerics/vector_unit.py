@@ -1,0 +1,96 @@
+"""The vector unit's settings, and the instructions that its routines are written in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensix_sim.numerics import bits
+from tensix_sim.numerics.bits import BF16_BITS, Flags, Words
+from tensix_sim.numerics.formats import SfpuLibrary
+from tensix_sim.numerics.multiply_add import multiply_add
+
+Operand = Words | float
+"""Patterns, or a constant that stands for the nearest float32."""
+
+
+@dataclass(frozen=True)
+class SfpuMode:
+    """All that an SFPU routine's results depend on besides its operands.
+
+    `legacy` chooses the older reciprocal and reciprocal square root. `round_before_store` rounds each result
+    to bf16, whatever Dst's width; without it a 16-bit Dst truncates.
+    """
+
+    arch: str
+    fp32_dest: bool
+    library: SfpuLibrary
+    approx: bool = False
+    legacy: bool = False
+    round_before_store: bool = False
+
+
+def round_to_bf16(x: Words) -> Words:
+    return bits.narrow(bits.flush_to_plus_zero(x), BF16_BITS)
+
+
+def negate(x: Words) -> Words:
+    return x ^ bits.SIGN
+
+
+def absolute(x: Words) -> Words:
+    """|x|, except that a NaN keeps its sign."""
+    return np.where(bits.is_nan(x), x, x & bits.MAGNITUDE)
+
+
+def larger(x: Words, y: Words) -> Words:
+    return bits.rank(np.maximum(bits.rank(x), bits.rank(y)))
+
+
+def smaller(x: Words, y: Words) -> Words:
+    return bits.rank(np.minimum(bits.rank(x), bits.rank(y)))
+
+
+def to_integer(x: Words) -> Words:
+    """|x| truncated. Anything from 2^31 up, and NaN, gives 2^31 - 1."""
+    exponent = bits.exponent(x)
+    return np.where(exponent > 157, bits.MAGNITUDE, (bits.significand(x) << 7) >> (157 - exponent))
+
+
+class VectorUnit:
+    """The instructions that depend on the chip or on Dst's width."""
+
+    def __init__(self, mode: SfpuMode) -> None:
+        self.mode = mode
+
+    def mad(self, *operands: Operand) -> Words:
+        x, y, z = (bits.pattern(value) if isinstance(value, float | int) else value for value in operands)
+        return multiply_add(x, y, z, self.mode.arch)
+
+    def mul(self, x: Operand, y: Operand) -> Words:
+        return self.mad(x, y, 0.0)
+
+    def add(self, x: Operand, y: Operand) -> Words:
+        return self.mad(x, 1.0, y)
+
+    def sub(self, x: Operand, y: Operand) -> Words:
+        return self.mad(y, -1.0, x)
+
+    def polynomial(self, x: Words, *coefficients: Operand) -> Words:
+        """Horner's rule, highest power first."""
+        value = self.mad(coefficients[0], x, coefficients[1])
+        for coefficient in coefficients[2:]:
+            value = self.mad(value, x, coefficient)
+        return value
+
+    def below(self, x: Words, limit: float) -> Flags:
+        """Comparisons subtract and test the sign bit, so a NaN may fall on either side."""
+        return self.sub(x, limit) < 0
+
+    def at_most(self, x: Words, limit: float) -> Flags:
+        return self.sub(x, limit) <= 0
+
+    def round_for_dst(self, x: Words) -> Words:
+        return x if self.mode.fp32_dest else round_to_bf16(x)
+
+    def store(self, x: Words) -> Words:
+        return bits.flush(x if self.mode.fp32_dest else bits.cut(x, BF16_BITS))
