@@ -1,7 +1,7 @@
 """Float32 patterns as int32: their fields, and the roundings that every unit shares.
 
-Each function is branch-free numpy, so it can be part of a `kernel`. As in numpy, a shift by 32 or more
-moves every bit out.
+Each function is branch-free numpy, so it can be part of a lane routine (see `kernel`).
+As in numpy, a shift by 32 or more moves every bit out.
 """
 
 import numpy as np
@@ -54,7 +54,8 @@ def is_tiny(x: Words) -> Flags:
 
 
 def is_inf(x: Words) -> Flags:
-    return np.equal(x & MAGNITUDE, INF)
+    infinite: Flags = (x & MAGNITUDE) == INF
+    return infinite
 
 
 def is_nan(x: Words) -> Flags:
@@ -73,7 +74,7 @@ def signed_like(x: Words, value: Words) -> Words:
 
 
 def bit_length(value: Words) -> Words:
-    """Of a positive integer. Clearing the second bit keeps the conversion from rounding up to a power of two."""
+    """Of a positive integer. With its second bit clear, it cannot round up to a power of two."""
     return (from_integer(value & ~(value >> 1)) >> 23) - 126
 
 
@@ -111,5 +112,5 @@ def nearest_bf16(x: Words) -> Words:
 
 
 def rank(x: Words) -> Words:
-    """Integers that order patterns by sign and magnitude, with NaNs beyond the infinities. Its own inverse."""
+    """Integers that order patterns by sign and magnitude, NaNs outermost. It is its own inverse."""
     return x ^ ((x >> 31) & MAGNITUDE)

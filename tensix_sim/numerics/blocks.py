@@ -1,4 +1,4 @@
-"""Block floating point: 16 elements share an exponent, and each keeps a sign and a short magnitude (its code)."""
+"""Block floating point: 16 elements share an exponent, and each has a code: a sign and a magnitude."""
 
 import numpy as np
 
@@ -55,15 +55,13 @@ def decode(shared: Words, code: Words, fmt: Format, unpacker: bool) -> tuple[Wor
 def join(shared: Words, codes: Words, fmt: Format) -> Stored:
     """Tile bytes, from exponents and codes in face rows."""
     body = codes.astype(np.uint8).reshape(-1, _BLOCKS_PER_TILE * FACE)
-    if fmt == Format.BFP4:
-        body = body[:, 0::2] | (body[:, 1::2] << 4)
-    return np.concatenate([shared[:, :, 0].astype(np.uint8), body], axis=1)
+    packed = body[:, 0::2] | (body[:, 1::2] << 4) if fmt == Format.BFP4 else body
+    return np.concatenate([shared[:, :, 0].astype(np.uint8), packed], axis=1)
 
 
 def split(stored: Stored, fmt: Format) -> tuple[Words, Words]:
     """The inverse of `join`."""
     shared, body = stored[:, :_BLOCKS_PER_TILE, None], stored[:, _BLOCKS_PER_TILE:]
     if fmt == Format.BFP4:
-        pairs = body.astype("<u2")
-        body = ((pairs | (pairs << 4)) & 0x0F0F).view(np.uint8)
+        body = np.stack([body & 15, body >> 4], axis=-1)
     return shared.astype(np.int32), body.astype(np.int32).reshape(-1, _BLOCKS_PER_TILE, FACE)

@@ -27,7 +27,7 @@ def _parse(what: str, text: str, spellings: Mapping[str, _Choice]) -> _Choice:
         if spelling.lower() == word:
             return choice
     raise bad_input(
-        f"unknown-{what.replace(' ', '-').lower()}", f"unknown {what} '{text}'", suggest(word, spellings)
+        f"unknown-{what.replace(' ', '-').lower()}", f"unknown {what} '{text}'", suggest(str(text), spellings)
     )
 
 

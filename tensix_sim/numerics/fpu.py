@@ -21,7 +21,11 @@ Faults = NDArray[np.int64]
 _ONE = bits.pattern(1.0)
 _LEFT_OUT = bits.SIGN  # a rank below that of any value in Src
 _BROADCAST_SOURCE = {"row": np.s_[:, :1, :], "col": np.s_[:, :, :1], "scalar": np.s_[:, :1, :1]}
-_REDUCED_INTO = {"row": np.s_[:, :, 0], "col": np.s_[:, 0, :], "scalar": np.s_[:, 0, :1]}
+_REDUCED_INTO: dict[str, tuple[slice | int, ...]] = {
+    "row": np.s_[:, :, 0],
+    "col": np.s_[:, 0, :],
+    "scalar": np.s_[:, 0, :1],
+}
 
 
 def _with_faults(results: Sequence[Words]) -> tuple[Words, Faults]:
@@ -69,8 +73,8 @@ def reduce(
 ) -> tuple[Tiles, Faults]:
     """One `reduce_tile`: the "sum" or "max" of each "row", of each "col", or of the whole tile ("scalar").
 
-    Each face of the data is weighted by the first row of the same face of the scaler, and a zero weight leaves
-    its elements out. The result lies in column 0, row 0 or element 0, and the rest of the tile is +0.
+    Each face of the data is weighted by the first row of the same face of the scaler, and a zero weight
+    leaves its elements out. The result lies in column 0, row 0 or element 0; the rest of the tile is +0.
     """
     pool = {"sum": _pool_sum, "max": _pool_max}[op]
     old = None if dst is None else bits.words(dst)[_REDUCED_INTO[dim]]

@@ -1,7 +1,7 @@
 """Turns a lane routine into a loop of vector instructions for this processor.
 
-It uses llvmlite, numba's back end, directly. Numba would widen the int32 arithmetic to 64 bits, and importing it
-takes longer than compiling a routine this way does, so nothing needs caching on disk.
+It uses llvmlite, numba's back end, directly. Numba would widen the int32 arithmetic to 64 bits, and is
+slower to import than a routine is to compile this way. So nothing is cached on disk.
 """
 
 import ctypes

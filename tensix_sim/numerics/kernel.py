@@ -1,7 +1,7 @@
 """Runs a lane routine: in numpy at first, and as machine code once that would pay.
 
 A lane routine is a branch-free numpy function of int32 arrays that returns a tuple of them. Its keywords are
-hashable settings, on which it may branch. Both ways of running it come from that one text and give the same bits.
+hashable settings, on which it may branch. Both ways of running it come from that one text.
 """
 
 import math

@@ -39,7 +39,7 @@ def to_bytes(stored: Stored, fmt: Format) -> NDArray[np.uint8]:
     if fmt.is_block:
         return stored.copy()
     words = to_face_rows(stored.view(np.uint32))
-    elements = words.astype("<u4") if fmt == Format.FP32 else (words >> 16).astype("<u2")
+    elements = words.astype("<u4", "C") if fmt == Format.FP32 else (words >> 16).astype("<u2", "C")
     return elements.view(np.uint8).reshape(-1, fmt.tile_bytes)
 
 

@@ -18,7 +18,9 @@ def _short_product(x: Words, y: Words) -> Words:
     x_high, x_low, y_high, y_low = x >> 12, x & 0xFFF, y >> 12, y & 0xFFF
     low = x_low * y_low
     middle = x_high * y_low + x_low * y_high + (low >> 12)
-    return (((x_high * y_high) << 4) + (middle >> 8)) | (((middle & 0xFF) | (low & 0xFFF)) > 0)
+    inexact = np.minimum((middle & 0xFF) | (low & 0xFFF), 1)
+    product: Words = (((x_high * y_high) << 4) + (middle >> 8)) | inexact
+    return product
 
 
 def _shift_sticky(value: Words, count: Words) -> Words:

@@ -66,6 +66,10 @@ def _exact_where(documented: Callable[[SfpuMode], bool], steps: Steps, function:
     return Routine(1, apply, documented, tabulated=True)
 
 
+def _mask(unit: VectorUnit, x: Words, mask: Words, other: Words) -> Words:
+    return np.where((mask & bits.MAGNITUDE) > 0, x, other)
+
+
 def _in_063(mode: SfpuMode) -> bool:
     return mode.library == SfpuLibrary.TTNN_063
 
@@ -103,7 +107,7 @@ ROUTINES: dict[str, Routine] = {
     "mul_scalar": _exact(1, VectorUnit.mul),
     "div_scalar": _stand_in(1, np.divide, tabulated=False),
     "fill": _exact(1, lambda unit, x, value: value),
-    "mask": _exact(2, lambda unit, x, mask, other: np.where((mask & bits.MAGNITUDE) > 0, x, other)),
+    "mask": _exact(2, _mask),
 }
 
 _tiles_computed: Counter[tuple[str, SfpuMode]] = Counter()

@@ -16,7 +16,8 @@ _LOWEST = np.finfo(np.float64).min  # in place of -inf, so that a limit of zero 
 
 
 def sigmoid(x: Reals) -> Reals:
-    return 1 / (1 + np.exp(-x))
+    odds_against: Reals = np.exp(-x)
+    return 1 / (1 + odds_against)
 
 
 def silu(x: Reals) -> Reals:

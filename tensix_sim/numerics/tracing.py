@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-_ELEMENT_TYPES = {np.int32: "i32", np.float32: "float"}
+_ELEMENT_TYPES: dict[type, str] = {np.int32: "i32", np.float32: "float"}
 _BITWISE = {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"}
 # Division rounds toward zero where numpy's rounds down: routines divide only positive numbers.
 _ARITHMETIC = {"add": "add", "subtract": "sub", "multiply": "mul", "floor_divide": "sdiv"}
@@ -105,7 +105,7 @@ class Traced(NDArrayOperatorsMixin):
         if operation == "invert":
             return self ^ (True if self.element == "i1" else -1)
         if operation == "absolute":
-            return np.maximum(self, 0 - self)
+            return _binary("maximum", self, 0 - self)
         element = "i1" if operation in _BITWISE and all(map(_is_flag, inputs)) else "i32"
         return _binary(operation, *(self.listing.lift(value, element) for value in inputs))
 

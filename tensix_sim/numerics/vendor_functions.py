@@ -72,8 +72,8 @@ def _recip_blackhole(unit: VectorUnit, x: Words) -> Words:
     exponent = bits.exponent(x)
     midpoint = 257 + 2 * ((x >> 16) & 127)
     fraction = ((131072 // midpoint + 1) >> 1) - 128
-    estimate = np.where(exponent >= 253, 0, ((253 - exponent) << 23) | (fraction << 16))
-    estimate = np.where(exponent > 0, estimate, INF) | (x & SIGN)
+    size = np.where(exponent >= 253, 0, ((253 - exponent) << 23) | (fraction << 16))
+    estimate: Words = np.where(exponent > 0, size, INF) | (x & SIGN)
     if unit.mode.approx:
         return estimate
     error = unit.mad(x, estimate, -2.0)
@@ -89,7 +89,8 @@ def _recip_legacy(unit: VectorUnit, x: Words) -> Words:
     for _ in range(2 if unit.mode.approx else 3):
         y = unit.mul(y, unit.add(unit.mul(negated, y), 2.0))
     field = bits.exponent(y) - bits.exponent(x) + 126
-    return np.where(field < 0, 0, bits.with_exponent(y, field)) ^ (x & SIGN)
+    y = np.where(field < 0, 0, bits.with_exponent(y, field))
+    return y ^ (x & SIGN)
 
 
 def rsqrt(unit: VectorUnit, x: Words) -> Words:
