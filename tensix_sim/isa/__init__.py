@@ -1,6 +1,9 @@
 """Row programs: the instruction set, its text and JSON forms, and the reference that defines it."""
 
+from tensix_sim.isa.assembler import assemble
+from tensix_sim.isa.binding import bind, load_program, recognise
 from tensix_sim.isa.bound import Bound, BoundTensor, Step
+from tensix_sim.isa.json_form import from_json, to_json
 from tensix_sim.isa.kinds import (
     FUNCTIONS,
     BinOp,
@@ -40,7 +43,9 @@ from tensix_sim.isa.ops import (
     reads,
     writes,
 )
+from tensix_sim.isa.printer import format_statement, to_tasm
 from tensix_sim.isa.program import RowProgram, Tensor
+from tensix_sim.isa.reference import evaluate, evaluate_step, step_values, stored_inputs
 
 __all__ = [
     "FUNCTIONS",
@@ -81,6 +86,18 @@ __all__ = [
     "Tensor",
     "Vec",
     "VecScalar",
+    "assemble",
+    "bind",
+    "evaluate",
+    "evaluate_step",
+    "format_statement",
+    "from_json",
+    "load_program",
     "reads",
+    "recognise",
+    "step_values",
+    "stored_inputs",
+    "to_json",
+    "to_tasm",
     "writes",
 ]

@@ -42,7 +42,7 @@ def rounded_once(function: Callable[[Wide], NDArray[Any]], a: Rows) -> Rows:
 
 
 def sigmoid(x: Wide) -> Wide:
-    return 1 / (1 + np.exp(-x))
+    return np.reciprocal(1 + np.exp(-x))
 
 
 def silu(x: Wide) -> Wide:

@@ -5,9 +5,9 @@ the mnemonic is the class name, the kind field is its suffix, the destination co
 operands follow in the order given here.
 """
 
+from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, fields
 from enum import Enum, auto
-from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, get_args
 
 from tensix_sim.isa.kinds import BinOp, Fold, Function, Number, RowReduceKind
@@ -291,14 +291,18 @@ class Operand(NamedTuple):
 _BANKS = {Role.VECTOR: "v", Role.SCALAR: "s", Role.REGISTER: ""}
 
 
-@cache
-def operands(variant: Any) -> tuple[Operand, ...]:
-    """The fields of a class of statement, in the order of its definition."""
-    described = []
+def _describe(variant: Any) -> Iterator[Operand]:
     for field in fields(variant):
         held, role, *marks = get_args(field.type)
-        described.append(Operand(field.name, role, held, _OPTION in marks, field.default is MISSING))
-    return tuple(described)
+        yield Operand(field.name, role, held, _OPTION in marks, field.default is MISSING)
+
+
+_OPERANDS = {variant: tuple(_describe(variant)) for variant in STATEMENTS}
+
+
+def operands(variant: type[Statement]) -> tuple[Operand, ...]:
+    """The fields of a class of statement, in the order of its definition."""
+    return _OPERANDS[variant]
 
 
 def registers(statement: Statement) -> dict[str, str]:

@@ -1,0 +1,12 @@
+"""How large a program may be. Each limit is far above real use, and is checked before any allocation."""
+
+MAX_PROGRAM_BYTES = 4 << 20
+MAX_STATEMENTS = 10_000
+MAX_DECLARATIONS = 512  # dims, params, inputs and outputs together
+MAX_NAME_LENGTH = 128
+MAX_EXPRESSION_LENGTH = 500
+MAX_NESTING = 32
+MAX_DIMENSION = 1 << 31
+MAX_TENSOR_ELEMENTS = 1 << 36
+MAX_RSQRT_FIELD = 1 << 53
+MAX_ERRORS = 100
