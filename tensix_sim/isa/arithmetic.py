@@ -42,7 +42,7 @@ def rounded_once(function: Callable[[Wide], NDArray[Any]], a: Rows) -> Rows:
 
 
 def sigmoid(x: Wide) -> Wide:
-    return np.reciprocal(1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 def silu(x: Wide) -> Wide:
