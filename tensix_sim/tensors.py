@@ -34,6 +34,7 @@ _SPEC = re.compile(r"(.*?\.(npy|npz|safetensors))(?::(.*))?", re.IGNORECASE | re
 _DAMAGE = (
     OSError,
     ValueError,
+    TypeError,
     EOFError,
     SyntaxError,
     TokenError,
