@@ -1,0 +1,204 @@
+"""The compute kernel's FPU operations, its Dst handshake and its packs."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from tensix_sim.diagnostics import bad_input
+from tensix_sim.metal.buffers import CircularBuffer, own_buffer
+from tensix_sim.metal.configure import binary_name, broadcast_name, named, reduction, reuse_init_name
+from tensix_sim.metal.instructions import (
+    MATH,
+    PACK,
+    UNPACK,
+    Acquire,
+    Commit,
+    DstWait,
+    Fpu,
+    Operand,
+    Operation,
+    Pack,
+    Release,
+    Unpack,
+)
+from tensix_sim.metal.options import BroadcastType, DestReuse, option
+from tensix_sim.metal.recorder import compute_kernel
+from tensix_sim.metal.symbol import Index, as_int
+
+Buffer = CircularBuffer
+BinaryCall = Callable[[Buffer, Buffer, Index, Index, Index], None]
+_Tiles = tuple[Buffer, Index] | tuple[Buffer, Index, tuple[int, ...]]
+_MAX_BLOCK_TILES = 1024
+
+
+def tile_regs_acquire() -> None:
+    """Block the math thread until a Dst section is free."""
+    compute_kernel("tile_regs_acquire").emit(Acquire("tile_regs_acquire"), MATH)
+
+
+def tile_regs_commit() -> None:
+    """Hand the math thread's Dst section to the packer."""
+    compute_kernel("tile_regs_commit").emit(Commit("tile_regs_commit"), MATH)
+
+
+def tile_regs_wait() -> None:
+    """Block the pack thread until a Dst section is committed."""
+    compute_kernel("tile_regs_wait").emit(DstWait("tile_regs_wait"), PACK)
+
+
+def tile_regs_release() -> None:
+    """Zero the packer's Dst section and give it back to the math thread."""
+    compute_kernel("tile_regs_release").emit(Release("tile_regs_release"), PACK)
+
+
+def _fpu(call: str, operation: Operation, src_a: _Tiles | None, src_b: _Tiles | None, dst: Index) -> None:
+    recorder = compute_kernel(call)
+    a, b = (
+        Operand(own_buffer(recorder, tiles[0]), recorder.expr(tiles[1], "the tile index"), *tiles[2:])
+        if tiles
+        else None
+        for tiles in (src_a, src_b)
+    )
+    unpack = Unpack(call, operation, a, b)
+    recorder.emit(unpack, UNPACK)
+    recorder.emit(Fpu(call, operation, recorder.expr(dst, "the Dst slot"), unpack), MATH)
+
+
+def copy_tile(cb: Buffer, index: Index, dst: Index) -> None:
+    """Overwrite Dst slot `dst` with tile `index` of `cb`, counted from the front."""
+    direct = getattr(cb, "unpack_to_dest", False)
+    _fpu("copy_tile", Operation("copy", "copy_init", direct=direct), (cb, index), None, dst)
+
+
+def transpose_tile(cb: Buffer, index: Index, dst: Index) -> None:
+    """`copy_tile` with rows and columns swapped."""
+    direct = getattr(cb, "unpack_to_dest", False)
+    _fpu("transpose_tile", Operation("transpose", "transpose_init", direct=direct), (cb, index), None, dst)
+
+
+def _binary(op: Literal["add", "sub", "mul"], dim: BroadcastType | None = None) -> BinaryCall:
+    suffix = f"_{broadcast_name(dim)}" if dim else ""
+    name = f"{op}_tiles{suffix}"
+    spread: Any = dim.value if dim else None
+    operation = Operation(op, f"{op}{suffix}_init", dim=spread)
+
+    def call(cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index) -> None:
+        _fpu(name, operation, (cb_a, index_a), (cb_b, index_b), dst)
+
+    effect = {
+        "add": "Overwrite Dst slot `dst` with a + b",
+        "sub": "Overwrite Dst slot `dst` with a - b",
+        "mul": "ADD a * b to what Dst slot `dst` holds",
+    }[op]
+    part = {None: "", "row": "row 0", "col": "column 0", "scalar": "first element"}[spread]
+    return named(call, name, f"{effect}, with b's {part} spread over the tile." if dim else f"{effect}.")
+
+
+add_tiles, sub_tiles, mul_tiles = _binary("add"), _binary("sub"), _binary("mul")
+add_tiles_bcast_rows, add_tiles_bcast_cols, add_tiles_bcast_scalar = (
+    _binary("add", d) for d in BroadcastType
+)
+sub_tiles_bcast_rows, sub_tiles_bcast_cols, sub_tiles_bcast_scalar = (
+    _binary("sub", d) for d in BroadcastType
+)
+mul_tiles_bcast_rows, mul_tiles_bcast_cols, mul_tiles_bcast_scalar = (
+    _binary("mul", d) for d in BroadcastType
+)
+
+
+def _any_broadcast(
+    op: Literal["add", "sub", "mul"],
+) -> Callable[[str, Buffer, Buffer, Index, Index, Index], None]:
+    def call(dim: str, cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index) -> None:
+        _binary(op, option(BroadcastType, dim))(cb_a, cb_b, index_a, index_b, dst)
+
+    return named(call, f"{op}_tiles_bcast", f"`{op}_tiles_bcast_rows`, `_cols` or `_scalar`, as `dim` says.")
+
+
+add_tiles_bcast, sub_tiles_bcast, mul_tiles_bcast = (_any_broadcast(op) for op in ("add", "sub", "mul"))
+
+
+def binary_dest_reuse_tiles(op: str, side: str, cb: Buffer, index: Index, dst: Index) -> None:
+    """Overwrite slot `dst` with `op` of itself and a tile of `cb`. With `side` "srca" Dst is on the left."""
+    reuse: Any = option(DestReuse, side).value
+    operation = Operation(binary_name(op), reuse_init_name(op, side), reuse=reuse)
+    operands = (None, (cb, index)) if reuse == "srca" else ((cb, index), None)
+    _fpu(f"{operation.name}_reuse_dest_tiles", operation, operands[0], operands[1], dst)
+
+
+def _reuse(op: str) -> Callable[[str, Buffer, Index, Index], None]:
+    def call(side: str, cb: Buffer, index: Index, dst: Index) -> None:
+        binary_dest_reuse_tiles(op, side, cb, index, dst)
+
+    return named(call, f"{op}_reuse_dest_tiles", f'`binary_dest_reuse_tiles` with the operation "{op}".')
+
+
+add_reuse_dest_tiles, sub_reuse_dest_tiles, mul_reuse_dest_tiles = map(_reuse, ("add", "sub", "mul"))
+
+
+def matmul_tiles(
+    cb_left: Buffer,
+    cb_right: Buffer,
+    index_left: Index,
+    index_right: Index,
+    dst: Index,
+    transpose: bool = False,
+) -> None:
+    """ADD the product of two tiles to Dst slot `dst`. The left one goes to SrcB, the right one to SrcA."""
+    operation = Operation("matmul", "matmul_init", transpose=bool(transpose))
+    _fpu("matmul_tiles", operation, (cb_right, index_right), (cb_left, index_left), dst)
+
+
+def matmul_block(
+    cb_left: Buffer,
+    cb_right: Buffer,
+    index_left: Index,
+    index_right: Index,
+    dst: Index,
+    transpose: bool,
+    ct: int,
+    rt: int,
+    kt: int,
+) -> None:
+    """ONE K step, added to `rt` x `ct` Dst slots from `dst` on; the caller loops over K.
+
+    It takes `rt` left tiles, `kt` apart, and `ct` adjacent right tiles.
+    """
+    ct, rt, kt = as_int(ct, "ct"), as_int(rt, "rt"), as_int(kt, "kt")
+    if min(ct, rt, kt) < 1 or ct * rt > _MAX_BLOCK_TILES:
+        raise bad_input("bad-argument", f"matmul_block cannot take ct={ct}, rt={rt}, kt={kt}")
+    operation = Operation("matmul", "matmul_init", rows=rt, cols=ct, transpose=bool(transpose))
+    right, left = (
+        (cb_right, index_right, tuple(range(ct))),
+        (cb_left, index_left, tuple(range(0, rt * kt, kt))),
+    )
+    _fpu("matmul_block", operation, right, left, dst)
+
+
+def reduce_tile(
+    op: str, dim: str, cb: Buffer, cb_scaler: Buffer, index: Index, index_scaler: Index, dst: Index
+) -> None:
+    """Scale a tile, reduce it (`PoolType`) along `dim` (`ReduceDim`), and fold that into slot `dst`."""
+    pool, along, init = reduction(op, dim)
+    _fpu("reduce_tile", Operation(pool, init, dim=along), (cb, index), (cb_scaler, index_scaler), dst)
+
+
+def pack_tile(*args: Any, out_of_order: bool = False) -> None:
+    """`pack_tile(dst, cb)` writes Dst slot `dst` to the next reserved page of `cb`.
+
+    `pack_tile(True, dst, cb, k)` or `pack_tile(dst, cb, k, out_of_order=True)` writes reserved page `k`.
+    As on the chip, `k` is ignored otherwise.
+    """
+    recorder = compute_kernel("pack_tile")
+    if args and isinstance(args[0], bool):
+        out_of_order, args = args[0], args[1:]
+    if len(args) not in (2, 3):
+        raise bad_input("bad-argument", "pack_tile takes (dst, cb) or (True, dst, cb, page)")
+    page = recorder.expr(args[2] if len(args) == 3 else 0, "the page") if out_of_order else None
+    slot = recorder.expr(args[0], "the Dst slot")
+    recorder.emit(Pack("pack_tile", slot, own_buffer(recorder, args[1]), page), PACK)
+
+
+def pack_block(dst: Index, cb: Buffer, count: int) -> None:
+    """Pack `count` Dst slots, from `dst` on, to the next reserved pages of `cb`."""
+    for offset in range(as_int(count, "the number of tiles")):
+        pack_tile(dst + offset, cb)

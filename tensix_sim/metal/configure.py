@@ -1,0 +1,238 @@
+"""The compute kernel's set-up calls: start-up, formats, and the init of each FPU operation."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from tensix_sim.diagnostics import bad_input
+from tensix_sim.metal.buffers import CircularBuffer, own_buffer
+from tensix_sim.metal.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
+from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, option
+from tensix_sim.metal.recorder import Recorder, compute_kernel
+from tensix_sim.numerics import Format
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Buffer = CircularBuffer
+
+
+def named(function: Function, name: str, doc: str) -> Function:
+    """Give a call that was made by a factory its own name and docstring."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function
+
+
+def _format(recorder: Recorder, cb: Buffer | None) -> Format | None:
+    return None if cb is None else own_buffer(recorder, cb).format
+
+
+def _startup(call: str, src_a: Buffer, src_b: Buffer, out: Buffer) -> None:
+    recorder = compute_kernel(call)
+    recorder.emit(Startup(call, repeatable=call != "compute_kernel_hw_startup"))
+    recorder.emit(SetFormats(call, *(_format(recorder, cb) for cb in (src_a, src_b, out))))
+
+
+def _reversed(src_order: str) -> bool:
+    if str(src_order).lower() not in ("regular", "reverse"):
+        raise bad_input("bad-argument", f"src_order is 'regular' or 'reverse', not {src_order!r}")
+    return str(src_order).lower() == "reverse"
+
+
+def compute_kernel_hw_startup(
+    cb_a: Buffer, cb_b: Buffer, cb_out: Buffer | None = None, *, src_order: str = "regular"
+) -> None:
+    """Latch the SrcA, SrcB and pack formats. Call it once, first; with two buffers the second is the output.
+
+    A matmul takes its left operand in SrcB: give `src_order="reverse"`, or swap the two.
+    """
+    src_a, src_b, out = (cb_a, cb_b, cb_out) if cb_out else (cb_a, cb_a, cb_b)
+    if _reversed(src_order):
+        src_a, src_b = src_b, src_a
+    _startup("compute_kernel_hw_startup", src_a, src_b, out)
+
+
+def binary_op_init_common(cb_a: Buffer, cb_b: Buffer, cb_out: Buffer) -> None:
+    """The older start-up for binary operations, each of which still needs its own init."""
+    _startup("binary_op_init_common", cb_a, cb_b, cb_out)
+
+
+def init_sfpu(cb_in: Buffer, cb_out: Buffer) -> None:
+    """The older start-up for SFPU work. It includes `copy_init`."""
+    _startup("init_sfpu", cb_in, cb_in, cb_out)
+    copy_init(cb_in)
+
+
+def mm_init(cb_left: Buffer, cb_right: Buffer, cb_out: Buffer, transpose: bool = False) -> None:
+    """The older start-up for matmuls. It puts the formats in matmul order and includes `matmul_init`."""
+    _startup("mm_init", cb_right, cb_left, cb_out)
+    matmul_init(cb_left, cb_right, transpose)
+
+
+def mm_block_init(
+    cb_left: Buffer,
+    cb_right: Buffer,
+    cb_out: Buffer,
+    transpose: bool = False,
+    ct: int = 1,
+    rt: int = 1,
+    kt: int = 1,
+) -> None:
+    """`mm_init` for `matmul_block`."""
+    mm_init(cb_left, cb_right, cb_out, transpose)
+
+
+def _input_formats(call: str, cb_a: Buffer | None, cb_b: Buffer | None) -> None:
+    recorder = compute_kernel(call)
+    recorder.emit(SetFormats(call, _format(recorder, cb_a), _format(recorder, cb_b)), UNPACK, MATH)
+
+
+def reconfig_data_format(cb_a: Buffer, cb_b: Buffer, *, src_order: str = "regular") -> None:
+    """Latch the formats of `cb_a` for SrcA and of `cb_b` for SrcB, or with "reverse" the other way round."""
+    _input_formats("reconfig_data_format", *((cb_b, cb_a) if _reversed(src_order) else (cb_a, cb_b)))
+
+
+def reconfig_data_format_srca(cb: Buffer, cb_new: Buffer | None = None) -> None:
+    """Latch a new SrcA format. As in Metalium, it takes the new buffer, or the old and the new."""
+    _input_formats("reconfig_data_format_srca", cb_new or cb, None)
+
+
+def reconfig_data_format_srcb(cb: Buffer, cb_new: Buffer | None = None) -> None:
+    """Latch a new SrcB format. As in Metalium, it takes the new buffer, or the old and the new."""
+    _input_formats("reconfig_data_format_srcb", None, cb_new or cb)
+
+
+def pack_reconfig_data_format(cb: Buffer, cb_new: Buffer | None = None) -> None:
+    """Latch a new output format. As in Metalium, it takes the new buffer, or the old and the new."""
+    recorder = compute_kernel("pack_reconfig_data_format")
+    recorder.emit(SetFormats("pack_reconfig_data_format", pack=_format(recorder, cb_new or cb)), PACK)
+
+
+def pack_reconfig_l1_acc(on: bool) -> None:
+    """While on, the packer adds to what the page holds instead of overwriting it."""
+    compute_kernel("pack_reconfig_l1_acc").emit(PackMode("pack_reconfig_l1_acc", "l1_acc", bool(on)), PACK)
+
+
+def pack_relu_config(mode: str | bool, threshold: float = 0.0) -> None:
+    """Make the packer clamp (see `ReluType`) until it is set back to "no_relu". True means "zero_relu"."""
+    words = {False: "no", True: "zero", "none": "no", "off": "no", "relu": "zero"}
+    relu = option(ReluType, words.get(mode, mode))
+    value = None if relu is ReluType.NO_RELU else (relu, float(threshold))
+    compute_kernel("pack_relu_config").emit(PackMode("pack_relu_config", "relu", value), PACK)
+
+
+def _init(name: str, *buffers: Buffer | None, accumulate: bool = False, transpose: bool = False) -> Recorder:
+    recorder = compute_kernel(name)
+    for cb in buffers:
+        _format(recorder, cb)
+    recorder.emit(Init(name, "fpu", name, bool(accumulate), bool(transpose)), UNPACK, MATH)
+    return recorder
+
+
+def copy_init(cb: Buffer | None = None) -> None:
+    """Set the unpacker and FPU up for `copy_tile`. Like every init, it leaves the formats alone."""
+    _init("copy_init", cb)
+
+
+def transpose_init(cb: Buffer | None = None) -> None:
+    """Set up for `transpose_tile`."""
+    _init("transpose_init", cb)
+
+
+def transpose_wh_init(cb: Buffer, cb_out: Buffer) -> None:
+    """The older start-up for transposes. It includes `transpose_init`."""
+    _startup("transpose_wh_init", cb, cb, cb_out)
+    transpose_init(cb)
+
+
+def add_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None, acc_to_dest: bool = False) -> None:
+    """Set up for `add_tiles`, which with `acc_to_dest` adds its sum to the Dst slot."""
+    _init("add_init", cb_a, cb_b, accumulate=acc_to_dest)
+
+
+def sub_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None, acc_to_dest: bool = False) -> None:
+    """Set up for `sub_tiles`, which with `acc_to_dest` adds its difference to the Dst slot."""
+    _init("sub_init", cb_a, cb_b, accumulate=acc_to_dest)
+
+
+def mul_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None) -> None:
+    """Set up for `mul_tiles`."""
+    _init("mul_init", cb_a, cb_b)
+
+
+def broadcast_name(dim: BroadcastType) -> str:
+    return "bcast_scalar" if dim is BroadcastType.SCALAR else f"bcast_{dim}s"
+
+
+def _broadcast_init(op: str, dim: BroadcastType) -> Callable[[Buffer, Buffer], None]:
+    name = f"{op}_{broadcast_name(dim)}_init"
+
+    def init(cb_a: Buffer, cb_b: Buffer) -> None:
+        _init(name, cb_a, cb_b)
+
+    return named(init, name, f"Set up for `{op}_tiles_{broadcast_name(dim)}`.")
+
+
+add_bcast_rows_init, add_bcast_cols_init, add_bcast_scalar_init = (
+    _broadcast_init("add", d) for d in BroadcastType
+)
+sub_bcast_rows_init, sub_bcast_cols_init, sub_bcast_scalar_init = (
+    _broadcast_init("sub", d) for d in BroadcastType
+)
+mul_bcast_rows_init, mul_bcast_cols_init, mul_bcast_scalar_init = (
+    _broadcast_init("mul", d) for d in BroadcastType
+)
+
+
+def binary_name(op: str) -> Any:
+    """`add`, `sub` or `mul`, from that word or Metalium's ELWADD and the like."""
+    word = str(op).lower().removeprefix("elw")
+    if word not in ("add", "sub", "mul"):
+        raise bad_input("bad-argument", f"the operation is 'add', 'sub' or 'mul', not {op!r}")
+    return word
+
+
+def reuse_init_name(op: str, side: str) -> str:
+    return f"{binary_name(op)}_reuse_dest_init<{option(DestReuse, side)}>"
+
+
+def binary_dest_reuse_tiles_init(op: str, side: str, cb: Buffer) -> None:
+    """Set up for `binary_dest_reuse_tiles`."""
+    _init(reuse_init_name(op, side), cb)
+
+
+def _reuse_init(op: str) -> Callable[[str, Buffer], None]:
+    def init(side: str, cb: Buffer) -> None:
+        binary_dest_reuse_tiles_init(op, side, cb)
+
+    return named(init, f"{op}_reuse_dest_init", f"Set up for `{op}_reuse_dest_tiles` with the same `side`.")
+
+
+add_reuse_dest_init, sub_reuse_dest_init, mul_reuse_dest_init = map(_reuse_init, ("add", "sub", "mul"))
+
+
+def matmul_init(cb_left: Buffer, cb_right: Buffer, transpose: bool = False) -> None:
+    """Set up for `matmul_tiles`, which with `transpose` transposes each tile of the right operand."""
+    _init("matmul_init", cb_left, cb_right, transpose=transpose)
+
+
+def matmul_block_init(
+    cb_left: Buffer, cb_right: Buffer, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
+) -> None:
+    """Set up for `matmul_block`. The block's sizes are taken from that call."""
+    matmul_init(cb_left, cb_right, transpose)
+
+
+def reduction(op: str, dim: str) -> tuple[Any, Any, str]:
+    """A reduction's operation and dimension, and the name of its init."""
+    pool, along = "max" if option(PoolType, op) is PoolType.MAX else "sum", option(ReduceDim, dim).value
+    return pool, along, f"reduce_init<{pool}, {along}>"
+
+
+def reduce_init(op: str, dim: str, cb: Buffer, cb_scaler: Buffer, cb_out: Buffer) -> None:
+    """Set up for `reduce_tile`. Until `reduce_uninit`, packs zero all but the reduced row or column."""
+    _, along, name = reduction(op, dim)
+    _init(name, cb, cb_scaler, cb_out).emit(PackMode("reduce_init", "mask", along), PACK)
+
+
+def reduce_uninit() -> None:
+    """Remove the packer mask that `reduce_init` set."""
+    compute_kernel("reduce_uninit").emit(PackMode("reduce_uninit", "mask", None), MATH, PACK)

@@ -1,0 +1,103 @@
+"""Integer expressions over a thread's variables: its loop counters and the pointers it has taken."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+# A variable's slot, or a product, quotient or remainder that has no linear form.
+Atom: TypeAlias = "int | tuple[str, Expr, Expr]"
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Expr:
+    """`offset + sum(factor * atom)`. `at(variables)` evaluates it, on integers or on arrays of them."""
+
+    offset: int
+    terms: tuple[tuple[Atom, int], ...] = ()
+    at: Callable[[list[Any]], int] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "at", _evaluator(self.offset, self.terms))
+
+    def slots(self) -> set[int]:
+        """The variables that the value depends on."""
+        found: set[int] = set()
+        for atom, _ in self.terms:
+            found |= {atom} if isinstance(atom, int) else atom[1].slots() | atom[2].slots()
+        return found
+
+    def plus(self, other: "Expr") -> "Expr":
+        factors = dict(self.terms)
+        for atom, factor in other.terms:
+            factors[atom] = factors.get(atom, 0) + factor
+        return Expr(self.offset + other.offset, tuple(term for term in factors.items() if term[1]))
+
+    def scaled(self, by: int) -> "Expr":
+        return Expr(self.offset * by, tuple((atom, factor * by) for atom, factor in self.terms if by))
+
+    def combined(self, sign: str, other: "Expr") -> "Expr":
+        """The product, quotient or remainder, for a `sign` of `*`, `//` or `%`."""
+        if not other.terms:
+            if sign == "*":
+                return self.scaled(other.offset)
+            folded = _OPERATORS[sign](self.offset, other.offset)  # raises on a zero divisor
+            if not self.terms:
+                return constant(folded)
+            if other.offset == 1:
+                return self if sign == "//" else constant(0)
+        elif sign == "*" and not self.terms:
+            return other.scaled(self.offset)
+        return Expr(0, (((sign, self, other), 1),))
+
+    def render(self, names: dict[int, str]) -> str:
+        """The expression as text, with `names` for its variables."""
+        parts = []
+        for atom, factor in self.terms:
+            if isinstance(atom, int):
+                text = names[atom]
+            else:
+                text = f"({_bracketed(atom[1], names)} {atom[0]} {_bracketed(atom[2], names)})"
+            parts.append(text if factor == 1 else f"{factor}*{text}")
+        if self.offset or not parts:
+            parts.append(str(self.offset))
+        return " + ".join(parts).replace("+ -", "- ")
+
+
+def _bracketed(expr: Expr, names: dict[int, str]) -> str:
+    text = expr.render(names)
+    return f"({text})" if len(expr.terms) + bool(expr.offset) > 1 else text
+
+
+@lru_cache(maxsize=4096)
+def constant(value: int) -> Expr:
+    return Expr(value)
+
+
+@lru_cache(maxsize=4096)
+def variable(slot: int) -> Expr:
+    return Expr(0, ((slot, 1),))
+
+
+def _evaluator(offset: int, terms: tuple[tuple[Atom, int], ...]) -> Callable[[list[Any]], Any]:
+    # Operands are evaluated once per simulated instruction, so the common shapes get one call each.
+    if not terms:
+        return lambda _: offset
+    (first, a), rest = terms[0], terms[1:]
+    if not isinstance(first, int):
+        apply, left, right = _OPERATORS[first[0]], first[1].at, first[2].at
+        others = _evaluator(offset, rest)
+        return lambda v: a * apply(left(v), right(v)) + others(v)
+    if not rest:
+        return lambda v: offset + a * v[first]
+    second, b = rest[0]
+    if len(rest) == 1 and isinstance(second, int):
+        return lambda v: offset + a * v[first] + b * v[second]
+    others = _evaluator(offset, rest)
+    return lambda v: a * v[first] + others(v)

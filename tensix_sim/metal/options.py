@@ -1,0 +1,66 @@
+"""Template arguments: enums, and the strings that may stand for them."""
+
+from enum import StrEnum
+from typing import TypeVar
+
+from tensix_sim.diagnostics import bad_input, suggest
+
+
+class PoolType(StrEnum):
+    """What a reduction computes. AVG is SUM: the scaler does the dividing."""
+
+    SUM = "sum"
+    AVG = "avg"
+    MAX = "max"
+
+
+class ReduceDim(StrEnum):
+    """ROW leaves each row's result in column 0, COL each column's in row 0, SCALAR one in the corner."""
+
+    ROW = "row"
+    COL = "col"
+    SCALAR = "scalar"
+
+
+class BroadcastType(StrEnum):
+    """Which part of the second operand is spread: its row 0, its column 0 or its first element."""
+
+    ROW = "row"
+    COL = "col"
+    SCALAR = "scalar"
+
+
+class DestReuse(StrEnum):
+    """Which operand of a binary operation comes from Dst: SRCA is the left one."""
+
+    SRCA = "srca"
+    SRCB = "srcb"
+
+
+class VectorMode(StrEnum):
+    """The faces that an SFPU call works on: all four, the top two (R) or the left two (C)."""
+
+    RC = "rc"
+    R = "r"
+    C = "c"
+
+
+class ReluType(StrEnum):
+    """The packer's clamp: none, at zero, zero below a threshold, or between zero and a threshold."""
+
+    NO_RELU = "no_relu"
+    ZERO_RELU = "zero_relu"
+    MIN_THRESHOLD_RELU = "min_threshold_relu"
+    MAX_THRESHOLD_RELU = "max_threshold_relu"
+
+
+Option = TypeVar("Option", bound=StrEnum)
+
+
+def option(kind: type[Option], value: object) -> Option:
+    """The member that `value` names, in any case and with or without Metalium's prefix."""
+    word = str(value).lower().removeprefix("reduce_").removeprefix("dest_to_")
+    for member in kind:
+        if word in (member.value, member.value + "s", member.value.removesuffix("_relu")):
+            return member
+    raise bad_input("bad-argument", f"{value!r} is not a {kind.__name__}", suggest(word, list(kind)))

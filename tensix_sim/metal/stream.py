@@ -1,0 +1,97 @@
+"""A thread's program as a tree of instructions and counted loops, and the cursor that walks it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, groupby
+
+from tensix_sim.metal.instructions import Instr, Site
+
+
+@dataclass(slots=True)
+class Loop:
+    count: int
+    slot: int  # the variable that counts its iterations
+    body: Block
+    site: Site = field(compare=False)
+
+
+Block = tuple[tuple[Instr, ...] | Loop, ...]
+"""Straight runs of instructions, with loops between them."""
+
+
+def as_block(items: list[Instr | Loop]) -> Block:
+    block: list[tuple[Instr, ...] | Loop] = []
+    for _, group in groupby(items, key=lambda item: isinstance(item, Loop)):
+        members = list(group)
+        run = tuple(item for item in members if isinstance(item, Instr))
+        block += [run] if run else [item for item in members if isinstance(item, Loop)]
+    return tuple(block)
+
+
+def listed(block: Block, loops: tuple[Loop, ...] = ()) -> Iterator[tuple[Instr, tuple[Loop, ...]]]:
+    """Each recorded instruction once, with the loops around it, outermost first."""
+    for item in block:
+        if isinstance(item, Loop):
+            yield from listed(item.body, (*loops, item))
+        else:
+            yield from ((instr, loops) for instr in item)
+
+
+def _executed(block: Block) -> int:
+    return sum(item.count * _executed(item.body) if isinstance(item, Loop) else len(item) for item in block)
+
+
+class Stream:
+    """One thread's instructions on one core."""
+
+    def __init__(self, body: Block = (), variables: int = 0) -> None:
+        self.body = body
+        self.variables = variables
+        self.instructions = [instr for instr, _ in listed(body)]
+        for index, instr in enumerate(self.instructions):
+            instr.index = index
+
+    @cached_property
+    def executed(self) -> int:
+        """How many instructions the thread executes, loops and all."""
+        return _executed(self.body)
+
+
+class Cursor:
+    """A thread's place in its stream. The counters are plain data: raising one skips iterations."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.variables = [0] * stream.variables
+        self.loops: list[Loop] = []
+        self.on_iteration: Callable[[Loop], None] | None = None
+
+    def __iter__(self) -> Iterator[Instr]:
+        return chain.from_iterable(self._runs(self.stream.body))
+
+    def counters(self) -> tuple[int, ...]:
+        """The iteration of each loop that the thread is in, outermost first."""
+        return tuple([self.variables[loop.slot] for loop in self.loops])
+
+    def _runs(self, block: Block) -> Iterator[tuple[Instr, ...]]:
+        variables = self.variables
+        for item in block:
+            if isinstance(item, tuple):
+                yield item
+                continue
+            slot, body = item.slot, item.body
+            straight = body[0] if len(body) == 1 and isinstance(body[0], tuple) else None
+            self.loops.append(item)
+            variables[slot] = 0
+            while variables[slot] < item.count:
+                if self.on_iteration:
+                    self.on_iteration(item)
+                if straight:
+                    yield straight
+                else:
+                    yield from self._runs(body)
+                variables[slot] += 1
+            self.loops.pop()

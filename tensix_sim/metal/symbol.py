@@ -1,0 +1,77 @@
+"""The stand-in that a kernel holds for a number that changes from one iteration to the next."""
+
+import operator
+from typing import NoReturn, SupportsIndex, TypeAlias
+
+from tensix_sim.diagnostics import bad_input
+from tensix_sim.metal.expr import Expr, constant
+
+
+class Symbol:
+    """A `tt.loop` counter, a pointer taken inside such a loop, or arithmetic on them (`+ - * // %`)."""
+
+    __slots__ = ("_expr",)
+    __array_ufunc__ = None  # so that numpy integers defer to the reflected operators
+
+    def __init__(self, expr: Expr) -> None:
+        self._expr = expr
+
+    def __add__(self, other: "Index") -> "Symbol":
+        return Symbol(self._expr.plus(as_expr(other)))
+
+    def __sub__(self, other: "Index") -> "Symbol":
+        return Symbol(self._expr.plus(as_expr(other).scaled(-1)))
+
+    def __rsub__(self, other: "Index") -> "Symbol":
+        return -self + other
+
+    def __neg__(self) -> "Symbol":
+        return self * -1
+
+    def __mul__(self, other: "Index") -> "Symbol":
+        return Symbol(self._expr.combined("*", as_expr(other)))
+
+    def __floordiv__(self, other: "Index") -> "Symbol":
+        return Symbol(self._expr.combined("//", as_expr(other)))
+
+    def __rfloordiv__(self, other: "Index") -> "Symbol":
+        return Symbol(as_expr(other).combined("//", self._expr))
+
+    def __mod__(self, other: "Index") -> "Symbol":
+        return Symbol(self._expr.combined("%", as_expr(other)))
+
+    def __rmod__(self, other: "Index") -> "Symbol":
+        return Symbol(as_expr(other).combined("%", self._expr))
+
+    def __divmod__(self, other: "Index") -> "tuple[Symbol, Symbol]":
+        return self // other, self % other
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def _needs_value(self, *_: object) -> NoReturn:
+        raise bad_input(
+            "loop-symbol",
+            "this needs the value of a tt.loop counter or pointer, but the loop's body is recorded only "
+            "once: its numbers take + - * // % and cannot be compared, branched on or looked up",
+            "use a plain `range` loop here, or move the special iteration out of the tt.loop",
+        )
+
+    __bool__ = __index__ = __float__ = __hash__ = __truediv__ = __rtruediv__ = _needs_value
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _needs_value
+
+
+Index: TypeAlias = int | Symbol
+
+
+def as_int(value: SupportsIndex, what: str) -> int:
+    """`value` as a plain integer; `what` names it in the error."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        hint = "divide with // instead of /" if isinstance(value, float) else "check the order of arguments"
+        raise bad_input("bad-argument", f"{what} must be an integer, not {value!r}", hint) from None
+
+
+def as_expr(value: Index, what: str = "an index or offset") -> Expr:
+    return value._expr if isinstance(value, Symbol) else constant(as_int(value, what))

@@ -1,0 +1,20 @@
+"""Metalium calls that the simulator leaves out, and says so."""
+
+from collections.abc import Callable
+
+from tensix_sim.diagnostics import bad_input
+
+
+def unmodelled(name: str) -> Callable[..., None] | None:
+    """A stand-in that refuses, if `name` is a Metalium call that the simulator leaves out."""
+    if name.startswith(("get_arg_", "get_compile_time_arg", "get_common_arg")):
+        fix = "use a Python variable, an argument of build(), or the kernel's `core`"
+    elif name.startswith(("topk_", "tilize_", "untilize_", "pack_untilize_", "fast_tilize_")):
+        fix = "tensors are tiled on the host; top-k, tilize and untilize have no model"
+    else:
+        return None
+
+    def refuse(*_: object, **__: object) -> None:
+        raise bad_input("not-modelled", f"{name} is not modelled by this simulator", fix)
+
+    return refuse
