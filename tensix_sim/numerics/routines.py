@@ -9,6 +9,7 @@ import numpy as np
 
 from tensix_sim.numerics import bits, kernel, stand_ins, vector_unit, vendor_functions
 from tensix_sim.numerics.bits import Words
+from tensix_sim.numerics.custom import CUSTOM
 from tensix_sim.numerics.formats import TILE, SfpuLibrary, Tiles
 from tensix_sim.numerics.stand_ins import RealFunction
 from tensix_sim.numerics.vector_unit import SfpuMode, VectorUnit
@@ -66,6 +67,10 @@ def _exact_where(documented: Callable[[SfpuMode], bool], steps: Steps, function:
     return Routine(1, apply, documented, tabulated=True)
 
 
+def _custom(inputs: int, function: Callable[..., Tiles]) -> Routine:
+    return Routine(inputs, lambda operands, params, mode: function(mode.arch, *operands, *params))
+
+
 def _mask(unit: VectorUnit, x: Words, mask: Words, other: Words) -> Words:
     return np.where((mask & bits.MAGNITUDE) > 0, x, other)
 
@@ -108,6 +113,7 @@ ROUTINES: dict[str, Routine] = {
     "div_scalar": _stand_in(1, np.divide, tabulated=False),
     "fill": _exact(1, lambda unit, x, value: value),
     "mask": _exact(2, _mask),
+    **{name: _custom(*definition) for name, definition in CUSTOM.items()},
 }
 
 _tiles_computed: Counter[tuple[str, SfpuMode]] = Counter()

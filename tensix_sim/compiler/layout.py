@@ -1,0 +1,87 @@
+"""How rows lie in tiles, and the tensors that launches read and write."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensix_sim import metal as tt
+from tensix_sim.isa import Matmul
+from tensix_sim.isa.bound import Bound
+from tensix_sim.numerics import TILE, Format
+
+Array = NDArray[np.float32]
+
+
+def ceil_div(amount: int, step: int) -> int:
+    return -(-amount // step)
+
+
+def tiles_in(length: int) -> int:
+    return ceil_div(length, TILE)
+
+
+@dataclass(frozen=True)
+class Home:
+    """A tensor as the launches see it. `origin` is the program's tensor, or `None` for scratch."""
+
+    name: str
+    format: Format
+    shape: tuple[int, ...]
+    memory: str = "dram"
+    origin: str | None = None
+    is_output: bool = False
+
+    @property
+    def tile_rows(self) -> int:
+        return math.prod(self.shape[:-2]) * tiles_in(self.shape[-2])
+
+    def declare(self, program: tt.Program) -> tt.Tensor:
+        """The tensor in that launch."""
+        for tensor in program.tensors:
+            if tensor.name == self.name:
+                return tensor
+        add = program.output if self.is_output else program.input if self.origin else program.scratch
+        return add(self.name, self.format, self.shape, memory=self.memory)
+
+    def staged(self, array: Array) -> Array:
+        """An input in this shape, its rows repeated from the top if there are too few."""
+        rows = array.reshape(-1, self.shape[-1])
+        repeats = math.prod(self.shape[:-1]) // len(rows)
+        return (np.tile(rows, (repeats, 1)) if repeats > 1 else rows).reshape(self.shape)
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    """The rows in segments that each start on a tile, so that no tile holds rows of two matmul groups."""
+
+    rows: int
+    segment: int
+
+    @classmethod
+    def of(cls, bound: Bound) -> "RowLayout":
+        weights = [bound.tensors[s.statement.w] for s in bound.steps if isinstance(s.statement, Matmul)]
+        segment = math.gcd(bound.rows, *(bound.rows // math.prod(w.shape[:-2]) for w in weights))
+        return cls(bound.rows, segment if segment % TILE else bound.rows)
+
+    @property
+    def tile_rows(self) -> int:
+        return self.rows // self.segment * tiles_in(self.segment)
+
+    def shape(self, length: int, period: int | None = None) -> tuple[int, ...]:
+        """The shape for rows that repeat after `period`: long enough for its rows of tiles to repeat too."""
+        period = period or self.rows
+        if self.fits_a_tile(period):
+            return (min(TILE, self.segment), length)
+        if self.segment == self.rows:
+            return (min(math.lcm(period, TILE), self.rows), length)
+        return (math.lcm(period, self.segment) // self.segment, self.segment, length)
+
+    def fits_a_tile(self, period: int) -> bool:
+        """Whether rows that repeat after `period` make every row of tiles the same."""
+        return TILE % period == 0 and self.segment % period == 0
+
+    def tile_row(self, home: Home, row: tt.Index) -> tt.Index:
+        """The row of tiles of `home` that serves the program's row of tiles `row`."""
+        return row if home.tile_rows == self.tile_rows else row % home.tile_rows

@@ -1,0 +1,104 @@
+"""The reader and the writer of a launch of passes."""
+
+from collections.abc import Iterator
+
+from tensix_sim import metal as tt
+from tensix_sim.compiler.actions import Scaler
+from tensix_sim.compiler.graph import View
+from tensix_sim.compiler.kernel import Kernel
+from tensix_sim.compiler.loops import blocks, counted, read_tiles
+from tensix_sim.compiler.passes import Pass, Sweep
+from tensix_sim.compiler.plan import Held, Sink
+from tensix_sim.numerics import TILE
+
+
+class Reader(Kernel):
+    def record(self) -> None:
+        loaded = [held for held in self.plan.held.values() if held.is_loaded]
+        for held in loaded:
+            if held.is_permanent:
+                self._read_row(held, 0)
+        for row in self.rows():
+            for each in self.plan.passes:
+                for held in loaded:
+                    if held.first is each and not held.is_permanent:
+                        self._read_row(held, row)
+                self._stream(each, row)
+
+    def _read_row(self, held: Held, row: tt.Index) -> None:
+        value, cb, columns = held.value, self.cb[held.buffer], self.columns(held.value)
+        with self.at(value.line):
+            for first, size in blocks(len(columns), self.plan.block):
+                tt.cb_reserve_back(cb, size)
+                self._read(value.whole(), cb, row, columns.start + first, size)
+                tt.noc_async_read_barrier()
+                tt.cb_push_back(cb, size)
+            if spare := held.buffer.batch - len(columns):
+                tt.cb_reserve_back(cb, spare)
+                tt.cb_push_back(cb, spare)
+
+    def _stream(self, each: Pass, row: tt.Index) -> None:
+        for run in each.runs:
+            for repeat in counted(run.repeats):
+                for sweep in run.sweeps:
+                    if self.plan.streams[sweep]:
+                        for first, size in self.blocks(each, sweep, repeat):
+                            self._read_block(sweep, row, first, size)
+
+    def _read_block(self, sweep: Sweep, row: tt.Index, first: tt.Index, size: int) -> None:
+        streams = self.plan.streams[sweep]
+        for view, buffer in streams.items():
+            with self.at(view.value.line):
+                tt.cb_reserve_back(self.cb[buffer], buffer.batch)
+                self._read(view, self.cb[buffer], row, first, size)
+        with self.at(view.value.line):
+            tt.noc_async_read_barrier()
+        for view, buffer in streams.items():
+            with self.at(view.value.line):
+                tt.cb_push_back(self.cb[buffer], buffer.batch)
+
+    def _read(self, view: View, cb: tt.CircularBuffer, row: tt.Index, first: tt.Index, size: int) -> None:
+        home = view.value.home
+        start = self.row_start(home, row)
+        read_tiles(cb, self.tensors[home], size, lambda tile: start + view.tile(first + tile))
+
+
+class Writer(Kernel):
+    def record(self) -> None:
+        for scaler, buffer in self.plan.scalers.items():  # the writer has nothing else to do yet
+            _make_scaler(scaler, self.cb[buffer])
+        for row in self.rows():
+            for each in self.plan.passes:
+                if sinks := self.plan.sinks[each]:
+                    for first, size in self._packed_blocks(each):
+                        for sink in sinks:
+                            self._write(sink, row, first, size)
+        with self.at(max(sink.line for sinks in self.plan.sinks.values() for sink in sinks)):
+            tt.noc_async_write_barrier()
+
+    def _packed_blocks(self, each: Pass) -> Iterator[tuple[tt.Index, int]]:
+        if each.reduces:
+            yield from blocks(each.value.tiles, 1)
+            return
+        offset = 0
+        for sweep in each.sweeps:
+            for first, size in self.blocks(each, sweep):
+                yield offset - sweep.first + first, size
+            offset += sweep.count
+
+    def _write(self, sink: Sink, row: tt.Index, first: tt.Index, size: int) -> None:
+        cb, start = self.cb[sink.buffer], self.row_start(sink.home, row) + first
+        with self.at(sink.line):
+            tt.cb_wait_front(cb, sink.buffer.batch)
+            address = tt.get_read_ptr(cb)
+            for tile in counted(size):
+                tt.noc_async_write_page(start + tile, self.tensors[sink.home], address + tile * cb.page_bytes)
+            tt.noc_async_writes_flushed()
+            tt.cb_pop_front(cb, sink.buffer.batch)
+
+
+def _make_scaler(scaler: Scaler, cb: tt.CircularBuffer) -> None:
+    if scaler.columns == TILE:
+        tt.generate_reduce_scaler(cb, 1.0)
+    else:
+        tt.generate_padding_mask(cb, cols=scaler.columns)

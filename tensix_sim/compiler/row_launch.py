@@ -1,0 +1,37 @@
+"""Turns a plan into a program."""
+
+from functools import partial
+
+from tensix_sim import metal as tt
+from tensix_sim.compiler.compute import Compute
+from tensix_sim.compiler.kernel import Kernel
+from tensix_sim.compiler.layout import RowLayout
+from tensix_sim.compiler.movement import Reader, Writer
+from tensix_sim.compiler.plan import Plan
+from tensix_sim.compiler.schedule import working_format
+
+
+def row_launch(plan: Plan, layout: RowLayout, file: str) -> tt.Program:
+    """The launch whose kernels run the plan's passes on every row."""
+    fmt = working_format(plan.passes[0].value.precision)
+    program = plan.target.new_launch(plan.name, fmt, max(each.slots for each in plan.passes))
+    slots = plan.target.dst_slots(fmt, program.settings.full_sync)
+    cb = {
+        b: program.circular_buffer(b.name, b.format, b.batch * b.depth, unpack_to_dest=b.direct)
+        for b in plan.buffers
+    }
+    computed = {each.value for each in plan.passes}
+    homes = [view.value.home for each in plan.passes for view in each.views if view.value not in computed]
+    homes += [sink.home for sinks in plan.sinks.values() for sink in sinks]
+    tensors = {home: home.declare(program) for home in homes}
+    shares = plan.shares()
+
+    def record(kernel: type[Kernel], core: tt.Core) -> None:
+        if core.index < len(shares):
+            with tt.source(file, plan.passes[0].value.line):
+                kernel(plan, layout, file, cb, tensors, slots, shares[core.index]).record()
+
+    program.reader(partial(record, Reader))
+    program.compute(partial(record, Compute))
+    program.writer(partial(record, Writer))
+    return program
