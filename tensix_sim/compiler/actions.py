@@ -29,16 +29,15 @@ SFPU_CALLS = {
         for op in ("add", "sub", "rsub", "mul")
     },
     **{op: _Call(f"{op}_tile", rounds=True) for op in ("silu", "ln", "sigmoid", "softplus", "f16")},
-    **{op: _Call(f"{op}_tile") for op in ("exp", "recip", "rsqrt", "relu", "neg", "abs")},
+    **{op: _Call(f"{op}_tile") for op in ("add_even", "exp", "recip", "rsqrt", "relu", "neg", "abs")},
     "ln1p": _Call("log1p_tile", rounds=True),
     "larger": _Call("binary_max_tile"),
-    "butterfly": _Call("butterfly_tile", rounds=True, has_vector_mode=False),
     "codes_const": _Call("codes_unary_tile", has_vector_mode=False),
     **{
         op: _Call(f"{op}_tile", has_vector_mode=False)
         for op in (
             *("fill", "fill_padding", "bcast_col", "lane_add", "lane_total", "row_max"),
-            *("match", "splice", "stretch", "turn_pairs", "scale", "codes"),
+            *("match", "butterfly", "splice", "stretch", "turn_pairs", "scale", "codes"),
         )
     },
 }
@@ -164,7 +163,7 @@ def sfpu(op: str, value: Value, offsets: tuple[int, ...], params: tuple[float, .
         options["round_before_store"] = True
     if is_narrow and op == "fill":
         params = tuple(quantize(np.array(params, np.float32), Format.BF16).tolist())
-    if call.has_vector_mode and op == value.op and value.length <= FACE:
+    if call.has_vector_mode and op == value.op and (value.length <= FACE or op == "add_even"):
         options["vector_mode"] = "c"
     stride = {"match": TILE, "stretch": 1}.get(op, 0)
     init = getattr(tt, call.init or f"{call.name}_init")

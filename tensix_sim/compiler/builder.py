@@ -8,6 +8,8 @@ from tensix_sim.compiler.layout import ceil_div
 from tensix_sim.compiler.schedule import Precision
 from tensix_sim.numerics import TILE, Format
 
+_MOST_RUNS_ON_FPU = 16  # its ties go away from zero, so each level of a sum gains a tenth of a percent
+
 Operand = View | float
 """A row, or a constant, which rides in the instruction that uses it."""
 
@@ -49,9 +51,10 @@ class Builder:
         if self.precision == "fp32":
             return self.new("lane_sum", self.padded(x, 0.0), length=1)
         sums = self.new("sum_runs", x, length=_columns(ceil_div(x.tiles, RUN_TILES)))
+        add = "add_even" if self.precision == "bf16" and sums.tiles > _MOST_RUNS_ON_FPU else "add"
         while sums.tiles > 1:
             pairs, odd = divmod(sums.tiles, 2)
-            added = self.new("add", *(sums.part(first, _columns(pairs), step=2) for first in (0, 1)))
+            added = self.new(add, *(sums.part(first, _columns(pairs), step=2) for first in (0, 1)))
             sums = self._concat([added, sums.part(2 * pairs, 1)]) if odd else added
         return sums
 

@@ -12,6 +12,7 @@ from tensix_sim.compiler.loops import blocks, counted, hand_to_packer
 from tensix_sim.compiler.passes import Pass, Run, Sweep
 from tensix_sim.compiler.plan import Buffer, Held
 from tensix_sim.compiler.units import Need, Units, pack_format
+from tensix_sim.numerics import Format
 
 _LEAVE_REDUCE = Need("fpu", "no operation", tt.reduce_uninit)
 
@@ -21,6 +22,8 @@ class Compute(Kernel):
         plan, first = self.plan, self.plan.passes[0]
         out = self._outputs(first)[0]
         src_a, src_b, *_ = 2 * list(self._inputs[first.sweeps[0]].values() or [out])
+        # In ttnn 0.63 Wormhole's FPU keeps tf32's bits only if it starts up with an fp32 buffer.
+        src_b = next((cb for cb in (src_a, src_b, *self.cb.values()) if cb.format is Format.FP32), src_b)
         self._units = Units(src_a, src_b, out)
         self._wait([*plan.scalers.values(), *(h.buffer for h in plan.held.values() if h.is_permanent)])
         self._units.before_loop([n for each in plan.passes for n in self._needs(each) + _ending(each)])

@@ -63,8 +63,8 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
         k_block=target.k_block,
     )
     notes = [
-        f"{launch.name}: {note}"
-        for plan, launch in zip(plans, launches, strict=True)
+        f"launch {number}, {launch.name}: {note}"
+        for number, (plan, launch) in enumerate(zip(plans, launches, strict=True), 1)
         for note in _notes(plan, launch)
     ]
     shapes = {name: tensor.shape for name, tensor in bound.outputs.items()}
@@ -88,7 +88,7 @@ def _give_scratch_homes(values: list[Value], layout: RowLayout) -> None:
 
 
 def _plans(values: list[Value], fused: Fused, target: Target, rows: int) -> Iterator[Plan | MatmulPlan]:
-    """What is the same for all rows comes first. Each matmul is a launch, and so is each change of Dst width."""
+    """What is the same for all rows comes first. A matmul or a change of Dst's width starts a launch."""
     packed = sorted((v for v in values if v.op != "load" and v not in fused), key=lambda v: not v.invariant)
     passes = {v: pass_for(v, fused, target.schedule.approx) for v in packed if v.op != "matmul"}
     last_reader = {view.value: v for v in packed for view in (passes[v].views if v in passes else v.args)}

@@ -37,6 +37,13 @@ def _store_at_source(store: Value) -> None:
         source.output, source.store_line, store.output = store.output, store.store_line, None
 
 
+def _name(step: Step, register: str) -> str:
+    """What buffers and notes call a value. Temporaries mean nothing to the user by number."""
+    if int(register[1:]) < ops.REGISTERS:
+        return register
+    return "row" if register.startswith("v") else "scalar"
+
+
 class _Lowering:
     def __init__(self, bound: Bound, layout: RowLayout, schedule: Schedule) -> None:
         self.build = Builder()
@@ -54,7 +61,7 @@ class _Lowering:
         sources, target = ops.reads(statement), ops.writes(statement)
         is_index = isinstance(statement, ops.ArgMax) or not self._indices.isdisjoint(sources)
         is_index &= not isinstance(statement, ops.Matmul)
-        build.name, build.line = target or sources[0], step.line
+        build.name, build.line = _name(step, target or sources[0]), step.line
         build.zone = str(step.origin.kind) if step.origin else self._zones.get(step.line)
         build.precision = "fp32" if is_index else self._precision(statement)
         self._registers[target] = self._result(statement, [self._registers[name] for name in sources])

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.graph import Value
 from tensix_sim.compiler.layout import ceil_div
+from tensix_sim.compiler.loops import counted
 from tensix_sim.compiler.plan import Buffer
 from tensix_sim.compiler.schedule import Target, smaller_sizes
 from tensix_sim.numerics import TILE
@@ -35,6 +37,18 @@ class Share(NamedTuple):
     columns: range
     left_team: Team
     right_team: Team
+
+
+class Block(NamedTuple):
+    """A block of the output, in tiles. `column_step` counts the core's blocks along a row."""
+
+    group: tt.Index
+    row: tt.Index
+    height: int
+    column: tt.Index
+    width: int
+    column_step: tt.Index
+    is_first_row: bool
 
 
 class Split(NamedTuple):
@@ -69,6 +83,18 @@ def _part(total: int, parts: int, index: int) -> range:
     return tt.split_work_to_cores((parts, 1), total)[index]
 
 
+def _even_blocks(
+    tiles: range, steps: int, first_apart: bool = False
+) -> Iterator[tuple[tt.Index, tt.Index, int]]:
+    """The number, start and size of `steps` nearly equal blocks, so that unequal shares keep in step."""
+    size, larger = divmod(len(tiles), steps)
+    cuts = sorted({0, int(first_apart), larger, min(steps, len(tiles))})
+    for first, stop in pairwise(cuts):
+        start, own = tiles.start + first * size + min(first, larger), size + (first < larger)
+        for block in counted(stop - first):
+            yield first + block, start + block * own, own
+
+
 @dataclass
 class MatmulPlan:
     """Output blocks of at most `block` x `block` tiles, from `depth` K blocks of each operand at a time."""
@@ -78,6 +104,7 @@ class MatmulPlan:
     tile_rows: int
     block: int
     depth: int
+    may_keep_right: bool
 
     def __post_init__(self) -> None:
         assert self.value.weights
@@ -107,14 +134,24 @@ class MatmulPlan:
         rows, columns = ceil_div(self.rows, split.rows), ceil_div(self.columns, split.columns)
         return ceil_div(self.groups, split.groups) * (rows * columns + rows + columns)
 
+    @property
+    def k_steps(self) -> int:
+        return ceil_div(self.k_tiles, self.k_block)
+
+    @property
+    def keeps_right(self) -> bool:
+        """Whether the weights stay in L1, read once for all rows."""
+        return self.may_keep_right and self.groups == 1 and self.row_steps > 1
+
     @cached_property
     def buffers(self) -> dict[str, Buffer]:
         """By role. Sums that take several K blocks build up in the output's buffer if its format will do."""
         left, right, fmt = self.left.value, self.right, self.value.format
+        right_depth = self.column_steps * self.k_steps if self.keeps_right else self.depth
         area = self.height * self.width
         buffers = {
             "left": Buffer(left.name, left.format, self.height * self.k_block, self.depth),
-            "right": Buffer(right.name, right.format, self.k_block * self.width, self.depth),
+            "right": Buffer(right.name, right.format, self.k_block * self.width, right_depth),
             "out": Buffer(self.out.origin or f"{self.value.name}.spill", self.out.format, area, self.depth),
         }
         if self.k_tiles > self.k_block and self.out.format is not fmt:
@@ -130,18 +167,29 @@ class MatmulPlan:
 
     def notes(self) -> Iterator[str]:
         yield f"output blocks of {self.height}x{self.width} tiles, K in blocks of {self.k_block}"
+        if self.row_steps > 1 and self.groups == 1 and not self.keeps_right:
+            yield f"{self.right.origin} is streamed for each block of rows: L1 has no room for it"
         if self.multicast:
             yield f"{len(self.multicast)}D multicast on {self.split.width}x{self.split.height} cores"
 
     @cached_property
     def multicast(self) -> tuple[str, ...]:
-        """The operands that cores share. Partners take as many blocks as each other: each needs a tile a step."""
+        """The operands that cores share. Partners must keep in step, so each needs a tile for every block."""
         split = self.split
         in_step = (
             self.columns // split.columns >= self.column_steps and self.rows // split.rows >= self.row_steps
         )
         shared = (("left", split.columns), ("right", split.rows))
         return tuple(role for role, parts in shared if parts > 1 and split.groups == 1 and in_step)
+
+    def blocks(self, share: Share, first_row_apart: bool = False) -> Iterator[Block]:
+        """Loops over a core's blocks. `is_first_row` is set only with `first_row_apart`."""
+        for group in tt.loop(len(share.groups)):
+            rows = _even_blocks(share.rows, self.row_steps, first_row_apart)
+            for number, (_, row, height) in enumerate(rows):
+                is_first = first_row_apart and not number
+                for step, column, width in _even_blocks(share.columns, self.column_steps):
+                    yield Block(share.groups.start + group, row, height, column, width, step, is_first)
 
     def share(self, core: tt.Core) -> Share | None:
         split, alone = self.split, Team(core.x, core.y, core.x, core.y)
@@ -164,8 +212,8 @@ class MatmulPlan:
 
 def plan_matmul(value: Value, target: Target, tile_rows: int) -> MatmulPlan:
     """The plan with the largest blocks that fit."""
-    for block, depth in smaller_sizes(target.block, target.depth):
-        plan = MatmulPlan(value, target, tile_rows, block, depth)
+    for (block, depth), keep in product(smaller_sizes(target.block, target.depth), (True, False)):
+        plan = MatmulPlan(value, target, tile_rows, block, depth, keep)
         if plan.bytes <= target.l1_bytes and len(plan.buffers) <= target.buffers:
             return plan
     fix = "lower --k-block" if plan.k_block > 1 else ""

@@ -41,7 +41,7 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """A reduction on the SFPU keeps its total in slot 0: `start` sets it, `fold` adds a tile, `finish` ends."""
+    """An SFPU reduction keeps its total in slot 0: `start` sets it, `fold` adds a tile, `finish` ends."""
 
     value: Value
     runs: tuple[Run, ...]
@@ -66,7 +66,7 @@ class Pass:
         return max(sweep.slots for sweep in self.sweeps) + bool(self.fold)
 
     def reads_direct(self, value: Value) -> bool:
-        """Whether it unpacks the value straight to Dst. The FPU cannot read a buffer that is set up for that."""
+        """Whether it unpacks the value straight to Dst. The FPU cannot read such a buffer."""
         return self.value.precision == "fp32" and value.format is Format.FP32
 
 

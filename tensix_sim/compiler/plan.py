@@ -113,7 +113,7 @@ class Plan:
         if self.passes[0].value.invariant:
             yield "it is the same for every row, so it is computed once"
         if self.rereads:
-            yield f"rows of {_names(self.rereads)} are streamed each time they are used: L1 has no room for them"
+            yield f"rows of {_names(self.rereads)} are streamed for each use: L1 has no room for them"
         if spilled := [each.value for each in self.passes if each.value in self.spilled]:
             yield f"it leaves {_names(spilled)} in DRAM for a later launch"
         if self.parts > 1:

@@ -1,4 +1,4 @@
-"""Keeps track of how the compute units are set up, so that an init or a format is set only when it changes."""
+"""Tracks how the compute units are set up, so that an init or a format is set only when it changes."""
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial

@@ -83,6 +83,8 @@ from tensix_sim.metal.configure import (
 )
 from tensix_sim.metal.control import loop, source, zone
 from tensix_sim.metal.custom import (
+    add_even_tile,
+    add_even_tile_init,
     bcast_col_tile,
     bcast_col_tile_init,
     butterfly_tile,
@@ -265,6 +267,8 @@ __all__ = [
     "add_bcast_scalar_init_short",
     "add_binary_tile",
     "add_binary_tile_init",
+    "add_even_tile",
+    "add_even_tile_init",
     "add_init",
     "add_reuse_dest_init",
     "add_reuse_dest_tiles",

@@ -45,10 +45,15 @@ def match_tile(dst_x: Index, dst_peak: Index, dst_out: Index, first: Index) -> N
     record_sfpu("match_tile", "match", (dst_x, dst_peak), dst_out, (first,))
 
 
-def butterfly_tile(dst: Index, stride: int, *, round_before_store: bool = False) -> None:
-    """Replace each pair (x, y) of columns that are `stride` apart by (x + y, x - y)."""
+def add_even_tile(dst_a: Index, dst_b: Index, dst_out: Index, *, vector_mode: str = "rc") -> None:
+    """Store the sum in `dst_out`, rounded to Dst's width with ties to even, and so without bias."""
+    record_sfpu("add_even_tile", "add_even", (dst_a, dst_b), dst_out, vector_mode=vector_mode)
+
+
+def butterfly_tile(dst: Index, stride: int) -> None:
+    """Replace each pair (x, y) of columns that are `stride` apart by (x + y, x - y), ties to even."""
     stride = _among(stride, (1, 2, 4, 8, 16), "a butterfly's stride, a power of two below 32,")
-    record_sfpu("butterfly_tile", "butterfly", (dst,), dst, (stride,), rounds=round_before_store)
+    record_sfpu("butterfly_tile", "butterfly", (dst,), dst, (stride,))
 
 
 def splice_tile(dst_a: Index, dst_b: Index, dst_out: Index, start: int, count: int) -> None:
@@ -89,6 +94,7 @@ lane_add_tile_init = sfpu_init("lane_add_tile")
 lane_total_tile_init = sfpu_init("lane_total_tile")
 row_max_tile_init = sfpu_init("row_max_tile")
 match_tile_init = sfpu_init("match_tile")
+add_even_tile_init = sfpu_init("add_even_tile")
 butterfly_tile_init = sfpu_init("butterfly_tile")
 splice_tile_init = sfpu_init("splice_tile")
 stretch_tile_init = sfpu_init("stretch_tile")

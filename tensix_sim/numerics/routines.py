@@ -68,7 +68,7 @@ def _exact_where(documented: Callable[[SfpuMode], bool], steps: Steps, function:
 
 
 def _custom(inputs: int, function: Callable[..., Tiles]) -> Routine:
-    return Routine(inputs, lambda operands, params, mode: function(mode.arch, *operands, *params))
+    return Routine(inputs, lambda operands, params, mode: function(mode, *operands, *params))
 
 
 def _mask(unit: VectorUnit, x: Words, mask: Words, other: Words) -> Words:

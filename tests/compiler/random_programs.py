@@ -16,7 +16,7 @@ class Draft:
 
     def __init__(self, random, exact=True, formats=("fp32",), widths=WIDTHS):
         self.random, self.exact, self.formats, self.widths = random, exact, formats, widths
-        self.rows = random.choice((1, 2, 6, 31, 32, 33, 48, 64, 70, 96, 120))
+        self.rows = random.choice((1, 2, 6, 31, 32, 33, 48, 64, 70, 96, 120, 330))
         self.declarations, self.body = [], []
         self.vectors, self.scalars = {}, []
 
