@@ -1,1 +1,36 @@
-"""A bit-exact, cycle-approximate simulator of the Tensix core."""
+"""A bit-exact, cycle-approximate simulator of Tenstorrent's Tensix core."""
+
+from tensix_sim import isa, metal
+from tensix_sim.diagnostics import BadInput, Diagnostic, KernelFault, TensixError
+from tensix_sim.isa import (
+    Fold,
+    Op,
+    ReductionKind,
+    ReductionSpec,
+    RowProgram,
+    RowReduceKind,
+    SfpuKind,
+    assemble,
+)
+from tensix_sim.result import Result
+from tensix_sim.simulator import Simulator, simulate
+
+__all__ = [
+    "BadInput",
+    "Diagnostic",
+    "Fold",
+    "KernelFault",
+    "Op",
+    "ReductionKind",
+    "ReductionSpec",
+    "Result",
+    "RowProgram",
+    "RowReduceKind",
+    "SfpuKind",
+    "Simulator",
+    "TensixError",
+    "assemble",
+    "isa",
+    "metal",
+    "simulate",
+]

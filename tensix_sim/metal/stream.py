@@ -40,8 +40,8 @@ def listed(block: Block, loops: tuple[Loop, ...] = ()) -> Iterator[tuple[Instr, 
             yield from ((instr, loops) for instr in item)
 
 
-def _executed(block: Block) -> int:
-    return sum(item.count * _executed(item.body) if isinstance(item, Loop) else len(item) for item in block)
+def executed(block: Block) -> int:
+    return sum(item.count * executed(item.body) if isinstance(item, Loop) else len(item) for item in block)
 
 
 class Stream:
@@ -57,7 +57,7 @@ class Stream:
     @cached_property
     def executed(self) -> int:
         """How many instructions the thread executes, loops and all."""
-        return _executed(self.body)
+        return executed(self.body)
 
 
 class Cursor:

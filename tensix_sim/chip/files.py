@@ -1,0 +1,88 @@
+"""Presets and users' chip files."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tensix_sim.chip.floorplan import require_consistent
+from tensix_sim.chip.parameters import Chip, Parameter
+from tensix_sim.diagnostics import Location, bad_input, suggest
+from tensix_sim.files import read_text
+
+SCHEMA = 1
+MAX_FILE_BYTES = 1 << 20
+_FOLDER = Path(__file__).parent
+
+
+def preset_names() -> list[str]:
+    return sorted((path.stem for path in _FOLDER.glob("*.toml") if path.stem != "parameters"), reverse=True)
+
+
+def load_chip(
+    chip: str | os.PathLike[str] | Chip = "wormhole", overrides: Mapping[str, Any] | None = None
+) -> Chip:
+    """A preset by name or a `.toml` file, with `overrides` applied."""
+    if not isinstance(chip, Chip):
+        is_file = str(chip).lower().endswith(".toml")
+        chip = _derived(Path(chip), _document(Path(chip))) if is_file else _preset(str(chip).lower())
+    if overrides:
+        chip = chip.with_parameters(
+            {key: Parameter(value, "set", "override") for key, value in overrides.items()}
+        )
+    require_consistent(chip)
+    return chip
+
+
+@cache
+def _preset(name: str, at: Location | None = None) -> Chip:
+    if name not in preset_names():
+        fix = f"{suggest(name, preset_names())} (or name a .toml file)"
+        raise bad_input("unknown-chip", f"there is no chip '{name}'", fix, at)
+    path = _FOLDER / f"{name}.toml"
+    document = _document(path)
+    if "base" in document:
+        return _derived(path, document)
+    return Chip(name, document.pop("arch"), dict(_parameters(document, path)))
+
+
+def _document(path: Path) -> dict[str, Any]:
+    at = Location(str(path))
+    try:
+        document = tomllib.loads(read_text(path, MAX_FILE_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise bad_input("bad-chip-file", f"this is not valid TOML: {error}", at=at) from None
+    if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
+        fix = f"this release reads schema {SCHEMA}; upgrade tensix-sim"
+        raise bad_input("bad-chip-file", f"the chip file has schema {schema!r}", fix, at)
+    return document
+
+
+def _derived(path: Path, document: dict[str, Any]) -> Chip:
+    # Every file has a base, so that it still loads when a later release adds a parameter.
+    at = Location(str(path))
+    arch = document.pop("arch", "wormhole")
+    base = _preset(str(document.pop("base", arch)).lower(), at)
+    name = str(document.pop("name", path.stem))
+    return replace(base.with_parameters(dict(_parameters(document, path)), at), name=name)
+
+
+def _parameters(table: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Parameter]]:
+    for name, entry in table.items():
+        if not isinstance(entry, dict):
+            yield prefix + name, Parameter(entry, "set", path.name)
+        elif "value" not in entry:
+            yield from _parameters(entry, path, f"{prefix}{name}.")
+        else:
+            try:
+                yield prefix + name, msgspec.convert(entry, Parameter)
+            except msgspec.ValidationError as error:
+                fix = "a parameter is a value, or { value = ..., grade = ..., source = ... }"
+                raise bad_input(
+                    "bad-chip-file", f"{prefix}{name}: {error}", fix, Location(str(path))
+                ) from None

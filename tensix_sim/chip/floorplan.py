@@ -1,0 +1,70 @@
+"""Where cores and DRAM banks sit on the two NoCs, and the way from one to another."""
+
+from tensix_sim.chip.parameters import Chip
+from tensix_sim.diagnostics import bad_input
+
+Node = tuple[int, int]
+"""A router's (x, y), in NoC 0's coordinates."""
+
+_MAX_SIDE = 64
+_MAX_DST_TILES = 1024
+
+
+class FloorPlan:
+    def __init__(self, chip: Chip) -> None:
+        self.width: int = chip["noc.width"]
+        self.height: int = chip["noc.height"]
+        self._columns, self._rows = chip.workers("columns"), chip.workers("rows")
+        self._banks = chip["dram.noc0_nodes"], chip["dram.noc1_nodes"]
+
+    def core(self, x: int, y: int) -> Node:
+        """The router of the core that programs call (x, y)."""
+        return self._columns[x], self._rows[y]
+
+    def bank(self, bank: int, noc: int) -> Node:
+        """The router of a DRAM bank. Banks beyond those listed share routers with the first ones."""
+        x, y = self._banks[noc][bank % len(self._banks[noc])]
+        return x, y
+
+    def route(self, noc: int, source: Node, target: Node) -> list[Node]:
+        """The routers passed, both ends included. NoC 0 goes +x then +y; NoC 1 goes -y then -x."""
+        path, position = [source], list(source)
+        for axis in (0, 1) if noc == 0 else (1, 0):
+            while position[axis] != target[axis]:
+                position[axis] = (position[axis] + (1 if noc == 0 else -1)) % (self.width, self.height)[axis]
+                path.append((position[0], position[1]))
+        return path
+
+
+def require_consistent(chip: Chip) -> None:
+    """Refuse parameters that are each valid but do not make a chip together."""
+    width, height = chip["noc.width"], chip["noc.height"]
+    banks = chip["dram.noc0_nodes"], chip["dram.noc1_nodes"]
+    nodes = [*banks[0], *banks[1], *((x, y) for x in chip.workers("columns") for y in chip.workers("rows"))]
+    stray = [
+        f"grid.fused_{lines} holds {line}, which is not in grid.worker_{lines}"
+        for lines in ("columns", "rows")
+        for line in chip[f"grid.fused_{lines}"]
+        if line not in chip[f"grid.worker_{lines}"]
+    ]
+    rules = [
+        (max(width, height) <= _MAX_SIDE, f"noc.width and noc.height are at most {_MAX_SIDE}"),
+        (
+            all(x < width and y < height for x, y in nodes),
+            "a worker or bank lies outside noc.width x noc.height",
+        ),
+        (not stray, "; ".join(stray)),
+        (min(chip.grid) > 0, "every worker is fused off"),
+        (all(banks) and chip["dram.banks"] <= width * height, "each of dram.banks needs a node on both NoCs"),
+        (
+            chip["dst.tiles"] % 4 == 0 and chip["dst.tiles"] <= _MAX_DST_TILES,
+            f"dst.tiles must be a multiple of 4 (two sections of 32-bit tiles), at most {_MAX_DST_TILES}",
+        ),
+        (
+            chip.l1_free > 0,
+            f"l1.bytes ({chip['l1.bytes']:,}) must exceed l1.reserved_bytes ({chip['l1.reserved_bytes']:,})",
+        ),
+    ]
+    for holds, problem in rules:
+        if not holds:
+            raise bad_input("bad-chip", problem, f"`tensix-sim chips {chip.arch}` lists the parameters")

@@ -1,0 +1,145 @@
+"""Keeps every span of work or waiting, for a run that asked for a trace."""
+
+import numpy as np
+
+from tensix_sim import numerics
+from tensix_sim.engine.core import Thread, stall_reason
+from tensix_sim.engine.tiles import Evaluator, Tile
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.launch import Launch
+from tensix_sim.metal.listing import instruction_text, variable_names
+from tensix_sim.trace.model import NONE, Events, InstructionInfo
+
+MAX_KEPT_TILES = 512
+_TOUCHED = ("buffer", "page", "count", "buffer_b", "page_b", "slot", "tensor", "tile")
+_NOTHING = (NONE,) * len(_TOUCHED)
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self._rows: list[tuple[int, ...]] = []
+        self._tiles: dict[int, Tile] = {}  # by event
+        self._kept: dict[int, int] = {}  # the number of each distinct tile, by its identity
+        self._threads: dict[Thread, tuple[int, list[int]]] = {}
+        self.instructions: dict[InstructionInfo, int] = {}
+        self.stall_reasons: dict[str, int] = {}
+        self.hung: list[int] = []
+
+    def begin(self, launch: Launch, number: int, start: int, threads: dict[Thread, int]) -> None:
+        """Start on a launch, whose `threads` are given with the numbers of their cores."""
+        self._launch, self._start = launch, start
+        self._threads.clear()
+        for thread, core in threads.items():
+            names = variable_names(thread.cursor.stream)
+            infos = [
+                InstructionInfo(
+                    number,
+                    type(instr).__name__,
+                    instr.call,
+                    instruction_text(instr, names),
+                    price.unit,
+                    instr.site[0].file,
+                    instr.site[0].line,
+                )
+                for instr, price in zip(thread.cursor.stream.instructions, thread.prices, strict=True)
+            ]
+            self._threads[thread] = (
+                core,
+                [self.instructions.setdefault(info, len(self.instructions)) for info in infos],
+            )
+            thread.log = self
+
+    def work(self, thread: Thread, instr: ins.Instr, cycles: int) -> int:
+        touched = self._touched(thread, instr)
+        details = tuple([touched.get(column, NONE) for column in _TOUCHED]) if touched else _NOTHING
+        return self._add(thread, instr, cycles, (NONE, NONE, *details))
+
+    def stall(self, thread: Thread, instr: ins.Instr, cycles: int, cause: int) -> int:
+        reason = self.stall_reasons.setdefault(stall_reason(instr), len(self.stall_reasons))
+        buffer = instr.cb.index if isinstance(instr, ins.BufferOp) else NONE
+        return self._add(thread, instr, cycles, (reason, cause, buffer, *_NOTHING[1:]))
+
+    def keep(self, event: int, tile: Tile | None) -> None:
+        """Note the tile that `event` made, while the run is still small."""
+        if tile and (id(tile) in self._kept or len(self._kept) < MAX_KEPT_TILES):
+            self._kept.setdefault(id(tile), len(self._kept))
+            self._tiles[event] = tile
+
+    def events(self) -> Events:
+        columns = [list(column) for column in zip(*self._rows, strict=True)]
+        columns = columns or [[] for _ in Events.__struct_fields__[:-1]]
+        values = [NONE] * len(self._rows)
+        for event, tile in self._tiles.items():
+            values[event] = self._kept[id(tile)]
+        return Events(*[*columns, values])
+
+    def tiles(self, evaluator: Evaluator) -> list[bytes]:
+        distinct = {id(tile): tile for tile in self._tiles.values()}
+        return [_as_float32(distinct[identity], evaluator) for identity in self._kept]
+
+    def _add(self, thread: Thread, instr: ins.Instr, cycles: int, rest: tuple[int, ...]) -> int:
+        core, numbers = self._threads[thread]
+        end = self._start + thread.now
+        self._rows.append((core, thread.number, end - cycles, end, numbers[instr.index], *rest))
+        return len(self._rows) - 1
+
+    def _touched(self, thread: Thread, instr: ins.Instr) -> dict[str, int]:
+        launch, variables = self._launch, thread.cursor.variables
+        section = thread.core.dst.pushed if thread.number == ins.MATH else thread.core.dst.popped
+        base = section % launch.dst_sections * launch.dst_slots
+        match instr:
+            case ins.BufferOp():
+                pages = thread.write_page if isinstance(instr, ins.Reserve | ins.Push) else thread.read_page
+                return {
+                    "buffer": instr.cb.index,
+                    "page": pages[instr.cb.index],
+                    "count": instr.pages.at(variables),
+                }
+            case ins.Unpack():
+                touched = {"count": instr.operation.rows * instr.operation.cols}
+                for operand, suffix in ((instr.src_a, ""), (instr.src_b, "_b")):
+                    if operand:
+                        touched["buffer" + suffix] = operand.cb.index
+                        touched["page" + suffix] = thread.read_page[operand.cb.index] + operand.first.at(
+                            variables
+                        )
+                return touched
+            case ins.Fpu():
+                return {
+                    "slot": base + instr.dst.at(variables),
+                    "count": instr.operation.rows * instr.operation.cols,
+                }
+            case ins.Sfpu():
+                return {"slot": base + instr.dst.at(variables), "count": 1}
+            case ins.Pack():
+                cb = instr.cb.index
+                page = thread.write_page[cb] + (
+                    thread.packed[cb] if instr.page is None else instr.page.at(variables)
+                )
+                return {"buffer": cb, "page": page, "count": 1, "slot": base + instr.dst.at(variables)}
+            case ins.Acquire() | ins.Commit() | ins.DstWait() | ins.Release():
+                return {"slot": base, "count": launch.dst_slots}
+            case ins.StoreTile():
+                return self._pages(instr.local.at(variables), 1)
+            case ins.Transfer():
+                touched = self._pages(instr.local.at(variables), instr.size.at(variables))
+                if isinstance(instr.remote, ins.TensorPage):
+                    touched["tensor"] = launch.program.tensors.index(instr.remote.tensor)
+                    touched["tile"] = instr.remote.page.at(variables)
+                return touched
+        return {}
+
+    def _pages(self, address: int, size: int) -> dict[str, int]:
+        cb = self._launch.buffer_at(address)
+        if cb is None:
+            return {}
+        return {
+            "buffer": cb.index,
+            "page": (address - cb.address) // cb.page_bytes,
+            "count": -(-size // cb.page_bytes),
+        }
+
+
+def _as_float32(tile: Tile, evaluator: Evaluator) -> bytes:
+    data = evaluator.value(tile)[None]
+    return np.asarray(numerics.host_decode(data, tile.format) if tile.format else data, "<f4").tobytes()

@@ -1,0 +1,216 @@
+"""The two NoCs and the DRAM banks. A packet books each link on its route for as long as it takes to pass."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from tensix_sim.chip import Chip, FloorPlan, Node
+from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
+
+Link = tuple[int, Node, Node]
+_INTERFACE: Node = (-1, -1)  # the far end of the link from a router into its own core or bank
+
+
+class Pending:
+    """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
+
+    __slots__ = ("_wake_at", "count", "last", "rank", "wakeup")
+
+    def __init__(self, rank: int, wakeup: Wakeup) -> None:
+        self.rank, self.wakeup = rank, wakeup
+        self.count = 0
+        self.last: Stamp = FROM_THE_START
+        self._wake_at = -1
+
+    def until_at_most(self, count: int) -> Wakeup:
+        self._wake_at = count
+        return self.wakeup.arm()
+
+    def finish(self, now: float, done: float, event: int) -> None:
+        """At `now` it becomes known that a packet, issued by `event`, finishes at `done`."""
+        if done > self.last[0]:
+            self.last = (math.ceil(done), event)
+        self.count -= 1
+        if self.count == self._wake_at:
+            self._wake_at = -1
+            self.wakeup.fire(now - self.wakeup.env.now)
+
+
+@dataclass(slots=True, eq=False)
+class Bank:
+    index: int
+    free: float = 0.0
+
+
+@dataclass(slots=True, eq=False)
+class Port:
+    """Where a core or a DRAM bank meets one NoC. Packets leave it one after another."""
+
+    noc: int
+    node: Node
+    bank: Bank | None
+    free: float = 0.0
+    queue: "deque[Packet]" = field(default_factory=deque)
+    routes: "dict[Port | tuple[Port, ...], Route]" = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False)
+class Route:
+    index: int
+    source: Port
+    targets: tuple[Port, ...]
+    links: tuple[int, ...]
+    latencies: tuple[float, ...]  # to each target, with no contention
+    back: float  # of a request or an acknowledgement, which carries no payload
+    setup: float | None  # of a multicast's path
+
+
+@dataclass(slots=True)
+class Packet:
+    route: Route
+    size: int
+    event: int
+    done: Pending
+    sent: Pending | None = None  # None for a read
+    on_send: Callable[[], object] | None = None
+    on_arrival: Callable[[float, Port], None] | None = None
+
+
+class Network:
+    def __init__(self, clock: Clock, chip: Chip) -> None:
+        self._at = clock.at
+        self.plan = FloorPlan(chip)
+        noc, dram = chip["speed.noc"], chip["speed.dram"]
+        self.outstanding: int = chip["noc.outstanding"]
+        self._packet_bytes: int = chip["noc.packet_bytes"]
+        self._byte_time: float = 1 / chip["noc.bytes_per_cycle"] / noc
+        self._overhead: float = chip["noc.packet_overhead"] / noc
+        self._hop: float = chip["noc.hop"] / noc
+        self._endpoint: float = chip["noc.endpoint"] / noc
+        self._multicast_hop: float = chip["noc.multicast_hop"] / noc
+        self._dram_latency: float = chip["dram.latency"] / dram
+        self.bank_byte_time: float = 1 / chip["dram.bank_bytes_per_cycle"] / dram
+        banks = [Bank(index) for index in range(chip["dram.banks"])]
+        self.bank_ports = [
+            [Port(noc, self.plan.bank(bank.index, noc), bank) for bank in banks] for noc in (0, 1)
+        ]
+        self._core_ports: dict[tuple[int, int, int], Port] = {}
+        self._links: dict[Link, int] = {}
+        self._link_free: list[float] = []
+        self._routes: list[Route] = []
+        self.route_busy: list[float] = []
+        self.bank_bytes: list[float] = [0] * len(banks)
+
+    def core_port(self, noc: int, x: int, y: int) -> Port:
+        port = self._core_ports.get((noc, x, y))
+        if port is None:
+            port = self._core_ports[noc, x, y] = Port(noc, self.plan.core(x, y), None)
+        return port
+
+    def route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
+        """The way to one port, or a multicast's tree to several."""
+        return source.routes.get(to) or self._new_route(source, to)
+
+    def issue(self, now: int, packet: Packet) -> None:
+        """Start a transfer, as several packets if it is too large for one. A read first sends its request."""
+        route = packet.route
+        while packet.size > self._packet_bytes:
+            packet.size -= self._packet_bytes
+            self.issue(now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent))
+        packet.done.count += 1
+        if packet.sent:
+            packet.sent.count += 1
+            self._at(now, packet.done.rank, self._queue, packet)
+        elif route.source.bank:
+            self._at(now + route.back + self._dram_latency, packet.done.rank, self._fetch, packet)
+        else:
+            self._at(now + route.back, packet.done.rank, self._queue, packet)
+
+    def link_busy(self) -> dict[Link, float]:
+        """The cycles for which each link between two routers carried something."""
+        busy = [0.0] * len(self._links)
+        for route, cycles in zip(self._routes, self.route_busy, strict=True):
+            for link in route.links:
+                busy[link] += cycles
+        return {link: busy[index] for link, index in self._links.items() if link[2] != _INTERFACE}
+
+    def _serve(self, bank: Bank, now: float, size: int) -> float:
+        """Queue at a bank, and give the time at which it has moved the last byte."""
+        self.bank_bytes[bank.index] += size
+        bank.free = max(now, bank.free) + size * self.bank_byte_time
+        return bank.free
+
+    def _fetch(self, now: float, packet: Packet) -> None:
+        assert packet.route.source.bank
+        # The reply streams out while the bank is still reading.
+        ready = self._serve(packet.route.source.bank, now, packet.size) - packet.size * self._byte_time
+        self._at(max(now, ready), packet.done.rank, self._queue, packet)
+
+    def _queue(self, now: float, packet: Packet) -> None:
+        port = packet.route.source
+        port.queue.append(packet)
+        if len(port.queue) == 1:
+            if port.free <= now:
+                self._send(now, port)
+            else:
+                self._at(port.free, packet.done.rank, self._send, port)
+
+    def _send(self, now: float, port: Port) -> None:
+        packet = port.queue.popleft()
+        route, link_free = packet.route, self._link_free
+        length = packet.size * self._byte_time + self._overhead
+        start = now + (route.setup or 0)
+        for link in route.links:
+            if link_free[link] > start:
+                start = link_free[link]
+            link_free[link] = start + length
+        # Waiting for a link holds the port back too, so that flows which share a link take turns.
+        port.free = end = start + length
+        self.route_busy[route.index] += length
+        if port.queue:
+            self._at(end, port.queue[0].done.rank, self._send, port)
+        if packet.on_send:
+            packet.on_send()
+        if packet.on_arrival:
+            for target, latency in zip(route.targets, route.latencies, strict=True):
+                self._at(end + latency, packet.done.rank, packet.on_arrival, target)
+        if not packet.sent:
+            packet.done.finish(now, end + route.latencies[0], packet.event)
+            return
+        packet.sent.finish(now, end, packet.event)
+        if route.targets[0].bank:
+            self._at(start + route.latencies[0], packet.done.rank, self._store, packet)
+        else:
+            packet.done.finish(now, end + max(route.latencies) + route.back, packet.event)
+
+    def _store(self, now: float, packet: Packet) -> None:
+        bank = packet.route.targets[0].bank
+        assert bank
+        stored = max(self._serve(bank, now, packet.size), now + packet.size * self._byte_time)
+        packet.done.finish(now, stored + self._dram_latency + packet.route.back, packet.event)
+
+    def _new_route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
+        targets = to if isinstance(to, tuple) else (to,)
+        paths = [self.plan.route(source.noc, source.node, target.node) for target in targets]
+        steps = dict.fromkeys(step for path in paths for step in pairwise([*path, _INTERFACE]))
+        links = tuple(self._links.setdefault((source.noc, *step), len(self._links)) for step in steps)
+        self._link_free += [0.0] * (len(self._links) - len(self._link_free))
+        farthest = max(paths, key=len)
+        route = Route(
+            len(self._routes),
+            source,
+            targets,
+            links,
+            tuple(map(self._latency, paths)),
+            self._latency(self.plan.route(source.noc, farthest[-1], source.node)),
+            self._multicast_hop * (len(farthest) - 1) if isinstance(to, tuple) else None,
+        )
+        source.routes[to] = route
+        self._routes.append(route)
+        self.route_busy.append(0.0)
+        return route
+
+    def _latency(self, path: list[Node]) -> float:
+        return self._endpoint + self._hop * (len(path) - 1)

@@ -1,0 +1,90 @@
+"""One launch on the grid: builds its cores and threads, and runs them to the end or to a hang."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tensix_sim.engine import processes
+from tensix_sim.engine.clock import Clock
+from tensix_sim.engine.core import CoreState, Thread
+from tensix_sim.engine.costs import Costs
+from tensix_sim.engine.datapath import DataPath
+from tensix_sim.engine.interface import NocInterface
+from tensix_sim.engine.network import Network
+from tensix_sim.engine.values import LaunchValues
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.launch import Launch
+from tensix_sim.metal.stream import listed
+
+_COMPUTE = {ins.UNPACK: processes.unpacker, ins.MATH: processes.math, ins.PACK: processes.packer}
+
+
+class Simulation:
+    """A correct kernel's values are the same in any order that its synchronisation allows, so its threads
+    act on them as they run ahead. With `ordered`, each act waits for its turn in simulated time instead,
+    which is what decides the outcome of a race."""
+
+    def __init__(self, launch: Launch, values: LaunchValues | None, ordered: bool, traced: bool) -> None:
+        self.launch, self._values = launch, values
+        self.clock = Clock()
+        self.network = Network(self.clock, launch.chip)
+        self.threads: list[Thread] = []
+        self.skipped = 0
+        self.cycles = 0
+        costs, cores = Costs(launch), {}
+        for rank, (place, streams) in enumerate(launch.cores.items()):
+            here = (place.x, place.y)
+            core = cores[here] = CoreState(launch, place, DataPath(values, here) if values else None)
+            for number, stream in enumerate(streams):
+                if stream.body:
+                    self.threads.append(
+                        Thread(self.clock, core, number, stream, costs, self._start(rank, number))
+                    )
+        for thread in self.threads:
+            if ordered:
+                thread.apply = partial(self._in_turn, thread)
+            elif traced:
+                thread.apply = partial(_kept, thread, None)
+            if thread.number in _COMPUTE:
+                self.clock.process(_COMPUTE[thread.number](thread))
+            else:
+                noc = NocInterface(thread, self.network, cores, launch.chip.grid, ordered)
+                self.clock.process(processes.mover(thread, noc))
+
+    def run(self, progress: Callable[[float], None] | None = None) -> None:
+        self.clock.run_to_rest(partial(self._report, progress) if progress and self.threads else lambda: None)
+        if self._values:
+            self._values.finish()
+        last = max((thread.now for thread in self.threads), default=0)
+        self.cycles = last + round(self.launch.chip["launch.finish"])
+        for thread in self.threads:
+            if thread.blocked_at:
+                self.cycles = max(self.cycles, last + 1)
+                thread.stall_until((self.cycles, -1), thread.blocked_at)
+                if thread.log:
+                    thread.log.hung.append(thread.event)
+        self.cycles += self.skipped
+
+    def _start(self, rank: int, thread: int) -> int:
+        chip = self.launch.chip
+        first_call = chip["launch.compute_start" if thread in _COMPUTE else "launch.movement_start"]
+        return round(float(rank * chip["launch.skew"] + first_call))
+
+    def _in_turn(self, thread: Thread, action: Callable[..., Any], *arguments: Any) -> None:
+        act = partial(_kept, thread, thread.event, action, *arguments)
+        self.clock.at(thread.now, thread.rank, lambda *_: act(), None)
+
+    def _report(self, progress: Callable[[float], None]) -> None:
+        thread = self.threads[-1]
+        total = sum(
+            thread.cycles[instr.index] * math.prod(loop.count for loop in loops)
+            for instr, loops in listed(thread.cursor.stream.body)
+        )
+        progress(min(sum(thread.busy) / max(total, 1), 1.0))
+
+
+def _kept(thread: Thread, event: int | None, action: Callable[..., Any], *arguments: Any) -> None:
+    tile = action(*arguments)
+    if thread.log:
+        thread.log.keep(thread.event if event is None else event, tile)

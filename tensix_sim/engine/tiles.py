@@ -1,0 +1,98 @@
+"""Handles on tile values, and their evaluation in batches.
+
+The threads move handles. An operation makes a new handle at once and leaves the arithmetic for later, when
+many like it can be done in one call. Which handles it takes is settled by the pipeline, so a wrong index
+still gives a wrong answer.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensix_sim.numerics import TILE, Format
+
+Padding = NDArray[np.uint8]
+"""For each element: REAL, MASKED or UNMASKED."""
+
+REAL, MASKED, UNMASKED = 0, 1, 2
+NO_PADDING: Padding = np.zeros((TILE, TILE), np.uint8)
+_BATCH = 64
+_MAX_WAITING = 2048
+
+
+class Tile:
+    """`format` is that of a tile in memory, and None for one in Src or Dst."""
+
+    __slots__ = ("data", "format", "level", "operands", "padding", "unpacked")
+
+    def __init__(self, data: Any, format: Format | None, padding: Padding | None = None) -> None:
+        self.data = data
+        self.format = format
+        self.padding = padding
+        self.level = 0  # how many unevaluated operations deep it is
+        self.operands: tuple[Tile, ...] = ()
+        self.unpacked: Tile | None = None  # kept, since a matmul unpacks each tile many times
+
+
+class TileOperation(Protocol):
+    format: Format | None
+
+    def evaluate(
+        self, values: Sequence[Any], paddings: Sequence[Padding] | None
+    ) -> tuple[Any, Padding | None]:
+        """The results for batches of operands. `paddings` is None if none of them has any."""
+
+
+class Evaluator:
+    def __init__(self) -> None:
+        self._waiting: defaultdict[tuple[int, TileOperation, int], list[Tile]] = defaultdict(list)
+        self._count = 0
+        self.after_flush: list[Callable[[], None]] = []
+
+    def defer(self, operation: TileOperation, *operands: Tile) -> Tile:
+        self._count += 1
+        if self._count > _MAX_WAITING:
+            self.flush()
+        level = 0
+        for operand in operands:
+            if operand.level > level:
+                level = operand.level
+        tile = Tile(None, operation.format)
+        tile.level, tile.operands = level + 1, operands
+        self._waiting[level, operation, len(operands)].append(tile)
+        return tile
+
+    def value(self, tile: Tile) -> Any:
+        if tile.level:
+            self.flush()
+        return tile.data
+
+    def flush(self) -> None:
+        with np.errstate(all="ignore"):
+            for key in sorted(self._waiting, key=lambda key: key[0]):
+                tiles = self._waiting.pop(key)
+                for first in range(0, len(tiles), _BATCH):
+                    _evaluate(key[1], tiles[first : first + _BATCH])
+        self._count = 0
+        for action in self.after_flush:
+            action()
+
+
+def _evaluate(operation: TileOperation, tiles: list[Tile]) -> None:
+    columns = list(zip(*[tile.operands for tile in tiles], strict=True))
+    values = [np.array([operand.data for operand in column]) for column in columns]
+    paddings = None
+    if any(operand.padding is not None for column in columns for operand in column):
+        paddings = [
+            np.array([NO_PADDING if operand.padding is None else operand.padding for operand in column])
+            for column in columns
+        ]
+    results, padding = operation.evaluate(values, paddings)
+    for tile, data in zip(tiles, results, strict=True):
+        tile.data, tile.level, tile.operands = data, 0, ()
+    if padding is not None:
+        for index in np.flatnonzero(padding.any(axis=(1, 2))):
+            tiles[index].padding = padding[index]

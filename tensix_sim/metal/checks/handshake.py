@@ -1,0 +1,199 @@
+"""The four buffer calls. Like every step of the checker, each returns whether its thread is blocked."""
+
+from collections.abc import Iterator
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.pages import report_dropped, report_in_flight
+from tensix_sim.metal.checks.state import IN_FLIGHT, Buffer, CoreState, Page, Thread
+
+
+def find_owners(core: CoreState) -> None:
+    """Note who pushes and who pops each buffer. One thread each may: the counters are private to them."""
+    for thread in core.threads.values():
+        for instr in thread.cursor.stream.instructions:
+            if isinstance(instr, ins.Push | ins.Pop):
+                buffer, pushes = core.buffers[instr.cb.index], isinstance(instr, ins.Push)
+                owners = buffer.producers if pushes else buffer.consumers
+                if owners and thread not in owners:
+                    other, verb = next(iter(owners)), "push to" if pushes else "pop from"
+                    thread.report(
+                        "two-producers" if pushes else "two-consumers",
+                        instr.site,
+                        f"{thread.name} and {other.name} both {verb} '{instr.cb.name}'; only one may",
+                        related=[(owners[other].site, f"{other.name} does so here")],
+                    )
+                owners.setdefault(thread, instr)
+
+
+def _pages(buffer: Buffer, first: int, start: int, stop: int) -> Iterator[Page]:
+    size = len(buffer.pages)
+    return (buffer.pages[(first + offset) % size] for offset in range(start, min(stop, size)))
+
+
+def _count(thread: Thread, instr: ins.BufferOp) -> int:
+    count = instr.pages.at(thread.variables)
+    if count < 0:
+        thread.report("bad-count", instr.site, f"{instr.call} is given {count} pages")
+    return max(count, 0)
+
+
+def _too_many(thread: Thread, instr: ins.BufferOp, count: int, state: str) -> None:
+    if thread.blocked_at is not instr:
+        message = f"{count} pages can never be {state} in '{instr.cb.name}', which has {instr.cb.pages}"
+        declared = instr.cb._declared
+        thread.report(
+            "cb-too-small", instr.site, message, related=[((declared,), "declared here")] if declared else []
+        )
+
+
+def reserve(thread: Thread, instr: ins.Reserve) -> bool:
+    cb, count = instr.cb.index, _count(thread, instr)
+    buffer = thread.core.buffers[cb]
+    if count > instr.cb.pages:
+        _too_many(thread, instr, count, "free")
+        return True
+    if buffer.pushed + count - buffer.popped > instr.cb.pages:
+        return True
+    if count > thread.reserved[cb]:
+        thread.learn(buffer.pages[(buffer.pushed + count - 1) % instr.cb.pages].popped)
+        act = thread.act(instr)
+        for page in _pages(buffer, thread.write_page[cb], thread.reserved[cb], count):
+            page.reservation = act
+        thread.reserved[cb] = count
+    return False
+
+
+def wait(thread: Thread, instr: ins.Wait) -> bool:
+    cb, count = instr.cb.index, _count(thread, instr)
+    buffer = thread.core.buffers[cb]
+    if count > instr.cb.pages:
+        _too_many(thread, instr, count, "there")
+        return True
+    pop = buffer.last_pop
+    if pop and thread not in buffer.consumers and thread.blocked_at is not instr and not thread.knows(pop):
+        _report_second_consumer(pop.thread, pop.instr, thread, instr)
+    if buffer.popped + count > buffer.pushed:
+        return True
+    if count > thread.waited[cb]:
+        thread.learn(buffer.pages[(buffer.popped + count - 1) % instr.cb.pages].pushed)
+        act = thread.act(instr)
+        for page in _pages(buffer, thread.read_page[cb], thread.waited[cb], count):
+            page.waits[thread] = page.last_wait = act
+        thread.waited[cb] = count
+    return False
+
+
+def _report_second_consumer(popper: Thread, pop: ins.Instr, waiter: Thread, use: ins.Instr) -> None:
+    assert isinstance(pop, ins.Pop)
+    popper.report(
+        "two-consumers",
+        pop.site,
+        f"{popper.name} pops '{pop.cb.name}', which {waiter.name} also waits on, and nothing orders the pop "
+        "after that wait and its reads: if the pop comes first, the other hangs or reads the wrong tile",
+        related=[(use.site, f"{waiter.name} calls {use.call} here")],
+    )
+
+
+def _check_lap(thread: Thread, instr: ins.BufferOp, first: int, count: int) -> None:
+    if first + count > instr.cb.pages:
+        message = (
+            f"{instr.call} takes pages {first} to {first + count - 1} of '{instr.cb.name}', which run "
+            f"past the end of its {plural(instr.cb.pages, 'page')}"
+        )
+        thread.report("cb-wrap", instr.site, message)
+
+
+def push(thread: Thread, instr: ins.Push) -> bool:
+    cb, count = instr.cb.index, _count(thread, instr)
+    buffer, first = thread.core.buffers[cb], thread.write_page[cb]
+    _check_lap(thread, instr, first, count)
+    pages = list(_pages(buffer, first, 0, count))
+    if count > thread.reserved[cb]:
+        _check_unreserved_push(thread, instr, buffer, count)
+    unfinished = [act for page in pages for act in page.writes.values() if not thread.knows(act)]
+    for act in unfinished:
+        if act.thread is thread:
+            act.epoch = thread.epoch  # reported here, and not again at each use
+    if unfinished and unfinished[-1].thread is thread:
+        report_in_flight(instr, unfinished[-1], f"a page of '{instr.cb.name}' is pushed")
+    elif unfinished:
+        other = unfinished[-1]
+        message = (
+            f"a page of '{instr.cb.name}' is pushed before the write of {other.thread.name} is sure to be in"
+        )
+        thread.report("race", instr.site, message, related=[(other.instr.site, "it writes here")])
+    clock = thread.hand_on()
+    for page in pages:
+        page.pushed, page.reservation = clock, None
+        page.unread, page.stale, page.fresh = page.fresh, not page.fresh, False
+    buffer.pushed += count
+    thread.write_page[cb] = (first + count) % instr.cb.pages
+    thread.reserved[cb], thread.packed[cb] = max(thread.reserved[cb] - count, 0), 0
+    return False
+
+
+def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: Buffer, count: int) -> None:
+    cb, last = instr.cb, buffer.pages[(buffer.pushed + count - 1) % instr.cb.pages]
+    unused = buffer.pushed + count <= cb.pages
+    if unused and cb.tensor:
+        return
+    in_place = thread.number == ins.PACK and last.last_wait and last.last_wait.thread.number == ins.UNPACK
+    known = thread.has_learnt(last.popped) and buffer.pushed + count - buffer.popped <= cb.pages
+    safe = unused or known or (in_place and last.fresh)
+    message = f"{plural(count, 'page')} of '{cb.name}' pushed, but {thread.reserved[cb.index]} reserved"
+    thread.report(
+        "push-unreserved", instr.site, message, severity="warning" if safe else "error", fallback=bool(safe)
+    )
+
+
+def pop(thread: Thread, instr: ins.Pop) -> bool:
+    cb, count = instr.cb.index, _count(thread, instr)
+    buffer, first = thread.core.buffers[cb], thread.read_page[cb]
+    _check_lap(thread, instr, first, count)
+    if count > thread.waited[cb] and not instr.cb.tensor:
+        last = buffer.pages[(buffer.popped + count - 1) % instr.cb.pages]
+        if buffer.popped + count > buffer.pushed or not thread.has_learnt(last.pushed):
+            message = (
+                f"{plural(count, 'page')} of '{instr.cb.name}' popped, but {thread.waited[cb]} waited for"
+            )
+            thread.report("pop-unwaited", instr.site, message)
+    pages = list(_pages(buffer, first, 0, count))
+    _check_other_users(thread, instr, buffer, pages)
+    if thread.number != ins.UNPACK:
+        leaving = [act for page in pages for noc in thread.leaving if (act := noc.pop(page, None))]
+        for act in leaving:
+            act.epoch = min(act.epoch, thread.epoch)
+        if leaving:
+            report_in_flight(instr, leaving[-1], f"a page of '{instr.cb.name}' is popped")
+    buffer.last_pop = thread.act(instr)
+    clock = thread.hand_on()
+    for page in pages:
+        page.popped = clock
+        page.waits.clear()
+        if page.unread and not instr.cb.tensor:
+            report_dropped(thread, buffer, page)
+            page.unread, page.dropped_by = False, instr
+    buffer.popped += count
+    thread.read_page[cb] = (first + count) % instr.cb.pages
+    thread.waited[cb] = max(thread.waited[cb] - count, 0)
+    return False
+
+
+def _check_other_users(thread: Thread, instr: ins.Pop, buffer: Buffer, pages: list[Page]) -> None:
+    for other in thread.core.threads.values():
+        if other in buffer.consumers:
+            continue
+        if isinstance(other.blocked_at, ins.Wait) and other.blocked_at.cb is instr.cb:
+            _report_second_consumer(thread, instr, other, other.blocked_at)
+        elif other.waited[instr.cb.index]:
+            uses = [act for page in pages for act in (page.waits.get(other), page.reads.get(other)) if act]
+            if use := next((act for act in uses if act.epoch == IN_FLIGHT or not thread.knows(act)), None):
+                _report_second_consumer(thread, instr, other, use.instr)
+            other.waited[instr.cb.index] = 0
+
+
+def take_pointer(thread: Thread, instr: ins.TakePointer) -> bool:
+    pages = thread.write_page if instr.write else thread.read_page
+    thread.variables[instr.slot] = instr.cb.address + pages[instr.cb.index] * instr.cb.page_bytes
+    return False

@@ -1,0 +1,115 @@
+"""Walks all threads in one fixed order, each until it blocks, applying the rule for every instruction."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.checks import handshake, transfers, units
+from tensix_sim.metal.checks.deadlock import report_deadlock
+from tensix_sim.metal.checks.findings import Findings
+from tensix_sim.metal.checks.pages import report_dropped
+from tensix_sim.metal.checks.state import CoreState, Group, Thread
+from tensix_sim.metal.checks.steady import Period, SteadyState
+from tensix_sim.metal.launch import Launch
+from tensix_sim.metal.program import Core
+
+_STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
+    ins.Reserve: handshake.reserve,
+    ins.Push: handshake.push,
+    ins.Wait: handshake.wait,
+    ins.Pop: handshake.pop,
+    ins.TakePointer: handshake.take_pointer,
+    ins.Read: transfers.read,
+    ins.Write: transfers.write,
+    ins.Barrier: transfers.barrier,
+    ins.StoreTile: transfers.store_tile,
+    ins.SemaphoreInc: transfers.increment,
+    ins.SemaphoreSet: transfers.set_semaphore,
+    ins.SemaphoreWait: transfers.wait_semaphore,
+    ins.Startup: units.startup,
+    ins.SetFormats: units.set_formats,
+    ins.Init: units.init,
+    ins.PackMode: units.pack_mode,
+    ins.Unpack: units.unpack,
+    ins.Fpu: units.fpu,
+    ins.Sfpu: units.sfpu,
+    ins.Pack: units.pack,
+    ins.Acquire: units.acquire,
+    ins.Commit: units.commit,
+    ins.DstWait: units.dst_wait,
+    ins.Release: units.release,
+    ins.MakeAddress: lambda thread, instr: False,
+    ins.Zone: lambda thread, instr: False,
+}
+
+
+def run_untimed(launch: Launch, findings: Findings) -> list[list[Period]]:
+    """Check the launch, and give the steady states of each group of cores."""
+    remotes = [
+        (type(instr), instr.remote)
+        for streams in launch.cores.values()
+        for number in (ins.READER, ins.WRITER)
+        for instr in streams[number].instructions
+        if isinstance(instr, ins.Transfer | ins.SemaphoreInc)
+    ]
+    names = {(kind, remote.tensor.name) for kind, remote in remotes if isinstance(remote, ins.TensorPage)}
+    shared = {name for kind, name in names if kind is ins.Read and (ins.Write, name) in names}
+    if shared or any(isinstance(remote, ins.CoreRange) for _, remote in remotes):
+        width, height = launch.program.grid
+        groups = [[Core(index % width, index // width, index) for index in range(width * height)]]
+    else:
+        groups = [[core] for core in launch.cores]
+    return [_run(_group(launch, findings, shared, cores)) for cores in groups]
+
+
+def _group(launch: Launch, findings: Findings, shared: set[str], cores: list[Core]) -> Group:
+    group = Group(launch, findings, shared)
+    streams = {
+        core: [each for each in enumerate(launch.cores.get(core, ())) if each[1].body] for core in cores
+    }
+    count = sum(map(len, streams.values()))
+    for core in cores:
+        state = group.cores[core.x, core.y] = CoreState(launch, (core.x, core.y))
+        for number, stream in streams[core]:
+            state.threads[number] = Thread(group, state, number, stream, count)
+            group.threads.append(state.threads[number])
+        handshake.find_owners(state)
+    return group
+
+
+def _run(group: Group) -> list[Period]:
+    steady, moved = SteadyState(group), True
+    while moved:
+        moved = False
+        for core in group.cores.values():
+            while sum([_advance(thread, steady) for thread in core.threads.values() if not thread.ended]):
+                moved = True
+    if not all(thread.ended for thread in group.threads):
+        report_deadlock(group)
+        return []
+    for thread in group.threads:
+        transfers.at_exit(thread)
+        units.at_exit(thread)
+    for core in group.cores.values():
+        for buffer in core.buffers:
+            for page in buffer.pages:
+                if page.dropped_by:
+                    report_dropped(next(iter(buffer.consumers)), buffer, page)
+    return list(steady.periods.values())
+
+
+def _advance(thread: Thread, steady: SteadyState) -> bool:
+    """Run `thread` until it blocks or ends, and say whether it got anywhere."""
+    moved = False
+    if waiting := thread.blocked_at:
+        if _STEPS[type(waiting)](thread, waiting):
+            return False
+        thread.blocked_at, moved = None, True
+    for instr in thread.instructions:
+        if _STEPS[type(instr)](thread, instr):
+            thread.blocked_at = instr
+            return moved
+        moved = True
+    thread.ended = True
+    steady.watch_busiest()
+    return True

@@ -1,0 +1,140 @@
+"""Reads and writes of a buffer's pages: were they waited for or reserved, and is their order certain?"""
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Page, Thread
+
+
+def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
+    page, name = buffer.pages[index], buffer.cb.name
+    excused = buffer.cb.tensor and not page.writes  # a shard is there from the start
+    moves_data = thread.number != ins.UNPACK and (
+        thread.core.buffers[buffer.cb.index] is not buffer
+        or not buffer.producers
+        or page.reservation
+        or thread in page.writes
+    )
+    if not (thread in page.waits or excused or moves_data):
+        report_unwaited(
+            thread, buffer, (index - thread.read_page[buffer.cb.index]) % buffer.cb.pages, act.instr
+        )
+    elif not (page.writes or excused):
+        message = f"page {index} of '{name}' is read, but nothing has written it"
+        thread.report("read-unwritten", act.instr.site, message)
+    else:
+        if page.stale and not page.fresh and not excused and thread in page.waits:
+            message = f"page {index} of '{name}' was pushed without being written, so it holds an older tile"
+            thread.report("read-stale", act.instr.site, message, severity="warning")
+        check_order(act, page.writes, f"page {index} of '{name}'")
+    page.reads[thread] = act
+    page.unread, page.dropped_by = False, None
+
+
+def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Instr) -> None:
+    cb, waited = buffer.cb, plural(thread.waited[buffer.cb.index], "page")
+    message = f"{instr.call} reads tile {offset} of '{cb.name}', but {thread.name} has waited for {waited}"
+    if thread.number == ins.UNPACK and any(producer.number == ins.PACK for producer in buffer.producers):
+        message += ": unpack is a different thread from pack, and can get there first"
+    related = [
+        (push.site, f"{producer.name} pushes them here") for producer, push in buffer.producers.items()
+    ]
+    thread.report("read-unwaited", instr.site, message, related=related)
+
+
+def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates: bool = False) -> None:
+    page, reservation = buffer.pages[index], buffer.pages[index].reservation
+    remote = thread.core.buffers[buffer.cb.index] is not buffer
+    owned = reservation and (thread.knows(reservation) if remote else reservation.thread is thread)
+    # A buffer that nobody pushes is scratch memory, which needs no reservation.
+    if owned or not buffer.producers:
+        what = f"page {index} of '{buffer.cb.name}'"
+        check_order(act, page.reads, what)
+        check_order(act, page.writes, what)
+    else:
+        _report_unreserved(thread, buffer, index, act.instr, remote)
+        page.reads.clear()
+        page.writes.clear()
+        act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
+    if accumulates and not page.writes and owned and not buffer.cb.tensor:
+        message = f"the packer adds to page {index} of '{buffer.cb.name}', but nothing has written it"
+        thread.report(
+            "read-unwritten", act.instr.site, message, fix="turn pack_reconfig_l1_acc off for the first pack"
+        )
+    if not accumulates:
+        report_dropped(thread, buffer, page)
+    page.writes[thread] = act
+    page.fresh, page.dropped_by = True, None
+
+
+def _report_unreserved(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr, remote: bool) -> None:
+    page, what = buffer.pages[index], f"page {index} of '{buffer.cb.name}'"
+    unused = page.pushed is None and (remote or thread in buffer.producers)
+    related = [
+        (pop.site, f"{consumer.name} frees its pages here") for consumer, pop in buffer.consumers.items()
+    ]
+    wait = page.last_wait
+    if remote:
+        owner = next(iter(buffer.producers))
+        message = f"{thread.name} writes {what} before {owner.name} is sure to have reserved it"
+        related = [(buffer.producers[owner].site, "its owner pushes it here")]
+        thread.report(
+            "remote-unreserved",
+            instr.site,
+            message,
+            related=related,
+            severity="warning" if unused else "error",
+        )
+    elif thread.number == ins.PACK and wait and wait.thread.number == ins.UNPACK and thread.knows(wait):
+        message = (
+            f"{instr.call} writes {what} in place, without a reservation, after unpack has waited for it"
+        )
+        related = [(wait.instr.site, "the wait is here")]
+        thread.report("pack-in-place", instr.site, message, related=related, severity="warning")
+    elif unused:
+        message = f"{instr.call} writes {what} without reserving it, which is safe only while it is unused"
+        thread.report("write-unreserved", instr.site, message, severity="warning", fallback=True)
+    else:
+        message = f"{instr.call} writes {what}, which {thread.name} has not reserved and may still be in use"
+        thread.report("write-unreserved", instr.site, message, related=related)
+
+
+def report_dropped(thread: Thread, buffer: Buffer, page: Page) -> None:
+    """Called once it is certain that nobody will use what a pop let go: the packer might have added to it."""
+    if page.dropped_by:
+        message = f"a page of '{buffer.cb.name}' is popped without having been read"
+        related = [(write.instr.site, "it was written here") for write in page.writes.values()]
+        thread.report("page-unread", page.dropped_by.site, message, related=related[:1], severity="warning")
+        page.dropped_by = None
+
+
+def check_order(act: Act, earlier: dict[Thread, Act], what: str) -> None:
+    """Report each of the `earlier` accesses that overlaps `act` and is not sure to be over."""
+    thread = act.thread
+    for other in earlier.values():
+        if thread.knows(other) or other.high <= act.low or act.high <= other.low:
+            continue
+        if other.thread is not thread:
+            message = f"{thread.name} and {other.thread.name} race on {what}: nothing orders the two"
+            flying = ", and no barrier has finished it" if other.epoch == IN_FLIGHT else ""
+            related = [(other.instr.site, f"the other access is {other.instr.call}{flying}")]
+            thread.report("race", act.instr.site, message, related=related)
+        elif type(other.instr) is not type(act.instr):  # a thread's transfers of one kind keep their order
+            report_in_flight(act.instr, other, f"{act.instr.call} uses {what}")
+
+
+def report_in_flight(instr: ins.Instr, transfer: Act, event: str) -> None:
+    thread, reading = transfer.thread, isinstance(transfer.instr, ins.Read)
+    message = f"{event} while a {'read of it is still open' if reading else 'write may still be using it'}"
+    barrier = thread.last_barrier
+    if barrier and isinstance(transfer.instr, ins.Transfer):
+        if (barrier.until == "reads") != reading:
+            message += f"; a {'write' if reading else 'read'} barrier does not cover that"
+        elif barrier.noc != transfer.instr.noc:
+            message += f"; a barrier on NoC {barrier.noc} does not cover NoC {transfer.instr.noc}"
+    related = [(transfer.instr.site, "the transfer starts here")]
+    thread.report("read-in-flight" if reading else "write-in-flight", instr.site, message, related=related)
+
+
+def report_past_end(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr) -> None:
+    message = f"{instr.call} uses page {index} of '{buffer.cb.name}', past its end: addresses do not wrap"
+    thread.report("cb-wrap", instr.site, message, fallback=True)

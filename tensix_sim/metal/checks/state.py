@@ -1,0 +1,181 @@
+"""What the checker knows as it walks the streams.
+
+Order is kept by vector clocks. A thread's epoch advances each time it hands something on, and its clock
+holds the latest epoch of every other thread that synchronisation has made known to it.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.buffers import CircularBuffer
+from tensix_sim.metal.checks.findings import Findings
+from tensix_sim.metal.launch import Launch
+from tensix_sim.metal.stream import Cursor, Stream
+from tensix_sim.numerics import Format
+
+VectorClock = NDArray[np.int64]
+Place = tuple[int, int]
+IN_FLIGHT = sys.maxsize
+"""The epoch of a transfer that no barrier has finished: nobody knows it."""
+
+
+@dataclass(slots=True, eq=False)
+class Act:
+    """Something that a thread did, to the bytes from `low` up to `high` if it was an access."""
+
+    thread: Thread
+    epoch: int
+    instr: ins.Instr
+    low: int = 0
+    high: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Page:
+    """One page of a buffer, or one tile of a tensor that a launch both writes and reads."""
+
+    writes: dict[Thread, Act] = field(default_factory=dict)
+    reads: dict[Thread, Act] = field(default_factory=dict)
+    waits: dict[Thread, Act] = field(default_factory=dict)  # since it was last popped
+    reservation: Act | None = None
+    pushed: VectorClock | None = None
+    popped: VectorClock | None = None
+    last_wait: Act | None = None
+    fresh: bool = False  # written since it was last pushed
+    stale: bool = False  # pushed without being written
+    unread: bool = False
+    dropped_by: ins.Instr | None = None  # the pop that let it go unread
+
+
+class Buffer:
+    def __init__(self, cb: CircularBuffer) -> None:
+        self.cb = cb
+        self.pages = [Page() for _ in range(cb.pages)]
+        self.pushed = self.popped = 0
+        self.last_pop: Act | None = None
+        # The first push and the first pop in each thread's listing.
+        self.producers: dict[Thread, ins.Instr] = {}
+        self.consumers: dict[Thread, ins.Instr] = {}
+
+
+class Handover:
+    """The Src banks or the Dst sections: the clocks of their pushes and pops, oldest first."""
+
+    def __init__(self, size: int) -> None:
+        self.full: deque[tuple[VectorClock, Any]] = deque()
+        self.free: deque[VectorClock | None] = deque([None] * size)
+
+
+@dataclass(slots=True)
+class Change:
+    value: int
+    clock: VectorClock | None  # of this change and all before it
+    act: Act | None
+    sets: bool = False
+
+
+class Semaphore:
+    def __init__(self, name: str, initial: int) -> None:
+        self.name = name
+        self.history = deque([Change(initial, None, None)])  # the values that a waiter might yet see
+        self.changes: dict[Thread, Change] = {}
+        self.last_wait: Change | None = None  # for equality
+
+
+class CoreState:
+    def __init__(self, launch: Launch, place: Place) -> None:
+        self.place = place
+        self.buffers = [Buffer(cb) for cb in launch.program.buffers]
+        self.semaphores = {sem.address: Semaphore(sem.name, sem.initial) for sem in launch.program.semaphores}
+        self.src, self.dst = Handover(2), Handover(launch.dst_sections)
+        self.threads: dict[int, Thread] = {}
+
+
+@dataclass
+class Group:
+    """Cores that may synchronise with each other."""
+
+    launch: Launch
+    findings: Findings
+    shared_tensors: set[str]
+    cores: dict[Place, CoreState] = field(default_factory=dict)
+    threads: list[Thread] = field(default_factory=list)
+    tensor_pages: dict[tuple[str, int], Page] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Slot:
+    """What last wrote a Dst slot, and whether it holds a reduction's result."""
+
+    instr: ins.Instr
+    reduced: bool
+
+
+class Thread:
+    def __init__(self, group: Group, core: CoreState, number: int, stream: Stream, threads: int) -> None:
+        self.group, self.core, self.number = group, core, number
+        self.report = group.findings.add
+        self.id = len(group.threads)
+        self.cursor = Cursor(stream)
+        self.variables = self.cursor.variables
+        self.instructions = iter(self.cursor)
+        self.blocked_at: ins.Instr | None = None
+        self.ended = False
+        self.epoch = 1
+        self.clock: VectorClock = np.zeros(threads, np.int64)
+        # For each buffer: its two pointers, the pages held by a reservation or a wait, and the pages packed.
+        self.write_page, self.read_page, self.reserved, self.waited, self.packed = (
+            [0] * len(core.buffers) for _ in range(5)
+        )
+        # For each NoC: accesses of unfinished transfers, by page.
+        self.landing: list[dict[Page, Act]] = [{}, {}]
+        self.leaving: list[dict[Page, Act]] = [{}, {}]
+        self.arriving: list[dict[Place | None, dict[Page, Act]]] = [{}, {}]
+        self.open_transfers: dict[tuple[str, int], ins.Instr] = {}  # the latest, by barrier and NoC
+        self.miscounted: dict[int, ins.Instr] = {}
+        self.last_barrier: ins.Barrier | None = None
+        # The compute threads' set-up.
+        self.started = self.told_to_start = False
+        self.inits: dict[str, ins.Init] = {}
+        self.formats: dict[str, tuple[Format, ins.Instr]] = {}
+        self.pack_modes: dict[str, ins.PackMode] = {}
+        self.holding: ins.Instr | None = None  # the acquire or wait that gave it a Dst section
+        self.slots: dict[int, Slot] = {}
+        self.slots_ever: set[int] = set()
+
+    @property
+    def name(self) -> str:
+        role = ins.THREADS[self.number]
+        text = f"the {role}" if self.number in (ins.READER, ins.WRITER) else f"the {role} thread"
+        return f"{text} of core {self.core.place}" if self.group.launch.program.grid != (1, 1) else text
+
+    def act(self, instr: ins.Instr) -> Act:
+        return Act(self, self.epoch, instr)
+
+    def knows(self, act: Act) -> bool:
+        """Whether `act` is sure to be over by now."""
+        return act.epoch != IN_FLIGHT if act.thread is self else bool(self.clock[act.thread.id] >= act.epoch)
+
+    def hand_on(self) -> VectorClock:
+        self.clock[self.id] = self.epoch
+        self.epoch += 1
+        return self.clock.copy()
+
+    def learn(self, clock: VectorClock | None) -> None:
+        if clock is not None:
+            np.maximum(self.clock, clock, out=self.clock)
+
+    def has_learnt(self, clock: VectorClock | None) -> bool:
+        if clock is None:
+            return False
+        unknown = self.clock < clock
+        unknown[self.id] = False
+        return not unknown.any()

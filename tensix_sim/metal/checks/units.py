@@ -1,0 +1,246 @@
+"""The compute threads' steps: inits, formats, the Src banks and the Dst sections."""
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.pages import read_page, report_past_end, report_unwaited, write_page
+from tensix_sim.metal.checks.state import Act, Slot, Thread
+from tensix_sim.metal.launch import src_banks
+from tensix_sim.numerics import Format
+
+_RECONFIGURE = {
+    "SrcA": "reconfig_data_format_srca",
+    "SrcB": "reconfig_data_format_srcb",
+    "the packer": "pack_reconfig_data_format",
+}
+
+
+def startup(thread: Thread, instr: ins.Startup) -> bool:
+    if thread.number == ins.MATH and (thread.started or thread.inits):
+        when = "again" if thread.started else "after an init"
+        message = f"{instr.call} runs {when}, and resets the Dst handshake"
+        tolerated = instr.repeatable and not thread.holding
+        thread.report("startup-order", instr.site, message, severity="warning" if tolerated else "error")
+    thread.started = True
+    return False
+
+
+def set_formats(thread: Thread, instr: ins.SetFormats) -> bool:
+    for unit, fmt in zip(_RECONFIGURE, (instr.src_a, instr.src_b, instr.pack), strict=True):
+        if fmt:
+            thread.formats[unit] = fmt, instr
+    return False
+
+
+def init(thread: Thread, instr: ins.Init) -> bool:
+    thread.inits[instr.unit] = instr
+    return False
+
+
+def pack_mode(thread: Thread, instr: ins.PackMode) -> bool:
+    thread.pack_modes[instr.setting] = instr
+    return False
+
+
+def _check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: Format) -> None:
+    latched, by = thread.formats.get(unit, (fmt, instr))
+    if latched is not fmt:
+        swapped = isinstance(instr, ins.Unpack) and instr.operation.name == "matmul"
+        thread.report(
+            "format-mismatch",
+            instr.site,
+            f"'{name}' is {fmt}, but {unit} is set up for {latched}: inits do not change formats",
+            related=[(by.site, f"{by.call} latched {latched} here")],
+            fix=f"call {_RECONFIGURE[unit]} first" + "; a matmul takes its left operand in SrcB" * swapped,
+        )
+
+
+def _check_init(thread: Thread, instr: ins.Instr, unit: str, needed: str) -> None:
+    current = thread.inits.get(unit)
+    in_force = f"{current.name} is in force" if current else f"no {unit.upper()} init has run"
+    related = [(current.site, f"{current.name} is here")] if current else []
+    if not (thread.started or thread.told_to_start):
+        message = f"{instr.call} needs compute_kernel_hw_startup, which has not run ({in_force})"
+        thread.report("missing-startup", instr.site, message, related=related)
+        thread.told_to_start = True
+    if not current or current.name != needed:
+        fix = f"call {needed} first, and again after any other {unit.upper()} init"
+        thread.report(
+            "wrong-init", instr.site, f"{instr.call} needs {needed}, but {in_force}", related=related, fix=fix
+        )
+
+
+def unpack(thread: Thread, instr: ins.Unpack) -> bool:
+    src, banks = thread.core.src, src_banks(instr.operation)
+    if len(src.free) < banks:
+        return True
+    for _ in range(banks):
+        thread.learn(src.free.popleft())
+    act = Act(thread, thread.epoch, instr, 0, 1 << 62)
+    for unit, operand in (("SrcA", instr.src_a), ("SrcB", instr.src_b)):
+        if operand:
+            _check_format(thread, instr, unit, operand.cb.name, operand.cb.format)
+            _read_operand(thread, operand, act)
+    src.full.append((thread.hand_on(), None))
+    return False
+
+
+def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
+    cb, first = operand.cb, operand.first.at(thread.variables)
+    buffer, front = thread.core.buffers[cb.index], thread.read_page[cb.index]
+    for offset in operand.offsets:
+        tile = first + offset
+        if tile >= 0 and front + tile < cb.pages:
+            read_page(thread, buffer, front + tile, act)
+        elif 0 <= tile < thread.waited[cb.index]:
+            report_past_end(thread, buffer, front + tile, act.instr)
+        else:
+            report_unwaited(thread, buffer, tile, act.instr)
+
+
+def _check_slot(thread: Thread, instr: ins.Instr, slot: int) -> None:
+    launch = thread.group.launch
+    if not thread.holding:
+        needed = "tile_regs_acquire" if thread.number == ins.MATH else "tile_regs_wait"
+        thread.report("dst-order", instr.site, f"{instr.call} uses Dst without a {needed} before it")
+    if not 0 <= slot < launch.dst_slots:
+        wide, full = launch.settings.fp32_dest, launch.settings.full_sync
+        mode = f"{'fp32' if wide else '16-bit'} Dst, {'full' if full else 'half'} sync"
+        ways = " or ".join(["fp32_dest=False"] * wide + ["full_sync=True"] * (not full))
+        thread.report(
+            "dst-overflow",
+            instr.site,
+            f"{instr.call} uses Dst slot {slot}, but a section's capacity is {launch.dst_slots} ({mode})",
+            fix="use fewer slots in one section" + f"; {ways} would give {2 * launch.dst_slots}" * bool(ways),
+            fallback=thread.number == ins.PACK,
+        )
+
+
+def _read_slot(thread: Thread, instr: ins.Instr, slot: int) -> Slot | None:
+    _check_slot(thread, instr, slot)
+    if slot not in thread.slots and thread.holding and 0 <= slot < thread.group.launch.dst_slots:
+        lost = slot in thread.slots_ever
+        message = f"{instr.call} reads Dst slot {slot}, which nothing wrote in this section, so it is zero"
+        # Packing a section that was left empty may be a way to make a tile of zeros.
+        meant = not lost and not thread.slots and isinstance(instr, ins.Pack)
+        thread.report("dst-unwritten", instr.site, message, severity="warning" if meant else "error")
+    return thread.slots.get(slot)
+
+
+def fpu(thread: Thread, instr: ins.Fpu) -> bool:
+    src, operation = thread.core.src, instr.operation
+    if not src.full:
+        return True
+    thread.learn(src.full.popleft()[0])
+    _check_init(thread, instr, "fpu", operation.init)
+    slot, count = instr.dst.at(thread.variables), operation.rows * operation.cols
+    if operation.reuse:
+        old = _read_slot(thread, instr, slot)
+    else:
+        _check_slot(thread, instr, slot + count - 1 if slot >= 0 else slot)
+        old = thread.slots.get(slot)
+    if old and operation.name == "mul" and not operation.reuse and not old.instr.call.startswith("mul_tiles"):
+        message = f"{instr.call} adds its product to what Dst slot {slot} already holds"
+        related = [(old.instr.site, f"{old.instr.call} wrote it here")]
+        thread.report("dst-accumulates", instr.site, message, related=related, severity="warning")
+    written = Slot(instr, operation.name in ("sum", "max") or bool(operation.reuse and old and old.reduced))
+    thread.slots.update(dict.fromkeys(range(slot, slot + count), written))
+    src.free.extend([thread.hand_on()] * src_banks(operation))
+    return False
+
+
+def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
+    _check_init(thread, instr, "sfpu", instr.init)
+    slots = [operand.at(thread.variables) for operand in instr.operands]
+    operands = [_read_slot(thread, instr, slot) for slot in slots]
+    if (slot := instr.dst.at(thread.variables)) not in slots:
+        _check_slot(thread, instr, slot)
+    thread.slots[slot] = Slot(instr, any(operand and operand.reduced for operand in operands))
+    return False
+
+
+def _take_section(thread: Thread, instr: ins.Instr, closing: str) -> None:
+    if thread.holding:
+        message = f"{instr.call} comes again with no {closing} in between"
+        thread.report(
+            "dst-order", instr.site, message, related=[(thread.holding.site, "the earlier one is here")]
+        )
+    thread.holding = instr
+
+
+def _give_section(thread: Thread, instr: ins.Instr, opening: str) -> None:
+    if not thread.holding:
+        thread.report("dst-order", instr.site, f"{instr.call} has no {opening} before it")
+    thread.slots_ever.update(thread.slots)
+    thread.holding, thread.slots = None, {}
+
+
+def acquire(thread: Thread, instr: ins.Acquire) -> bool:
+    dst = thread.core.dst
+    if not dst.free:
+        return True
+    thread.learn(dst.free[0])
+    _take_section(thread, instr, "tile_regs_commit")
+    return False
+
+
+def commit(thread: Thread, instr: ins.Commit) -> bool:
+    dst = thread.core.dst
+    if dst.free:
+        dst.free.popleft()
+        dst.full.append((thread.hand_on(), (thread.slots, instr)))
+    _give_section(thread, instr, "tile_regs_acquire")
+    return False
+
+
+def dst_wait(thread: Thread, instr: ins.DstWait) -> bool:
+    dst = thread.core.dst
+    if not dst.full:
+        return True
+    clock, (thread.slots, _) = dst.full[0]
+    thread.learn(clock)
+    _take_section(thread, instr, "tile_regs_release")
+    return False
+
+
+def release(thread: Thread, instr: ins.Release) -> bool:
+    dst = thread.core.dst
+    if dst.full:
+        dst.full.popleft()
+        dst.free.append(thread.hand_on())
+    _give_section(thread, instr, "tile_regs_wait")
+    return False
+
+
+def pack(thread: Thread, instr: ins.Pack) -> bool:
+    cb, modes = instr.cb, thread.pack_modes
+    _check_format(thread, instr, "the packer", cb.name, cb.format)
+    slot, mask = _read_slot(thread, instr, instr.dst.at(thread.variables)), modes.get("mask")
+    if slot and mask and mask.value and not slot.reduced:
+        message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
+        thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
+    offset = thread.packed[cb.index] if instr.page is None else instr.page.at(thread.variables)
+    thread.packed[cb.index] += instr.page is None
+    buffer, index = thread.core.buffers[cb.index], thread.write_page[cb.index] + offset
+    if offset >= 0 and index < cb.pages:
+        accumulates = "l1_acc" in modes and modes["l1_acc"].value
+        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, 0, 1 << 62), accumulates)
+    elif 0 <= offset < thread.reserved[cb.index]:
+        report_past_end(thread, buffer, index, instr)
+    else:
+        reserved = plural(thread.reserved[cb.index], "page")
+        message = (
+            f"{instr.call} writes tile {offset} of its block, outside '{cb.name}', with {reserved} reserved"
+        )
+        thread.report("write-unreserved", instr.site, message)
+    return False
+
+
+def at_exit(thread: Thread) -> None:
+    """Called once every thread has ended."""
+    full = thread.core.dst.full
+    if thread.holding:
+        closing = "tile_regs_commit" if thread.number == ins.MATH else "tile_regs_release"
+        thread.report("dst-order", thread.holding.site, f"the kernel ends with no {closing} after this")
+    elif thread.number == ins.MATH and full:
+        message = "the kernel ends with this section committed but never released"
+        thread.report("dst-order", full[-1][1][1].site, message, fallback=True)
