@@ -150,7 +150,8 @@ class Plan:
         return True
 
     def _tiles(self, count: int) -> int:
-        return ceil_div(count, self.parts)
+        """The most that one core takes of `count` adjacent tiles."""
+        return count if self.parts == 1 else min(count, ceil_div(self.width, self.parts))
 
     def _new(self, name: str, fmt: Format, batch: int, depth: int = 1, direct: bool = False) -> Buffer:
         taken = {buffer.name for buffer in self.buffers}

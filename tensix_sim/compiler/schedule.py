@@ -71,9 +71,6 @@ class Target:
 
     def new_launch(self, name: str, fmt: Format, slots: int) -> tt.Program:
         """A launch with `slots` tiles of `fmt` in a Dst section, in full sync if that is what it takes."""
-        if (most := self.dst_slots(fmt, full_sync=True)) < slots:
-            message = f"{name} needs {slots} {fmt} tiles in Dst at once, but this chip's Dst holds {most}"
-            raise bad_input("dst-too-small", message, "raise dst.tiles")
         schedule = self.schedule
         return tt.Program(
             schedule.grid,
@@ -91,7 +88,10 @@ class Target:
             f"{what} needs at least {size:,} bytes of L1 in {buffers} buffers, "
             f"but {max(self.l1_bytes, 0):,} bytes and {self.buffers} buffers are free"
         )
-        fixes = [fix, "keep fewer tensors in L1" if self.schedule.memory else "", "give the chip more L1"]
+        fixes = [fix, "raise l1.buffers" if buffers > self.buffers else "raise l1.bytes"]
+        if taken := self.chip.l1_free - self.l1_bytes:
+            message += f"; the tensors in L1 take {taken:,} of a core's {self.chip.l1_free:,} bytes"
+            fixes.insert(0, "leave them in DRAM, or shard them over more cores")
         return bad_input("l1-overflow", message, ", or ".join(filter(None, fixes)))
 
 
