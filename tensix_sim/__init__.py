@@ -13,7 +13,7 @@ from tensix_sim.isa import (
     assemble,
 )
 from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, simulate
+from tensix_sim.simulator import Simulator, check, simulate
 
 __all__ = [
     "BadInput",
@@ -30,6 +30,7 @@ __all__ = [
     "Simulator",
     "TensixError",
     "assemble",
+    "check",
     "isa",
     "metal",
     "simulate",

@@ -1,5 +1,6 @@
 """`simulate`: plan, check, run, compare."""
 
+import math
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -14,6 +15,8 @@ from tensix_sim.engine.events import EventLog
 from tensix_sim.engine.run import Engine, Progress
 from tensix_sim.engine.values import RunValues
 from tensix_sim.metal.checks import Verdict, check_launches
+from tensix_sim.metal.instructions import MATH, Fpu
+from tensix_sim.metal.launch import Launch
 from tensix_sim.options import Options
 from tensix_sim.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan
 from tensix_sim.result import Result
@@ -24,6 +27,7 @@ from tensix_sim.trust import trust_notes
 MAX_INSTRUCTIONS = 10**12
 MAX_INSTRUCTIONS_WITH_VALUES = 10**9
 MAX_INSTRUCTIONS_TRACED = 2_000_000
+MAX_INSTRUCTIONS_CHECKED = 300_000  # for the checks that need values
 
 
 def simulate(
@@ -47,6 +51,16 @@ def simulate(
     )
 
 
+def check(program: AnyProgram, inputs: Mapping[str, Any] | None = None, **options: Any) -> list[Diagnostic]:
+    """The protocol findings of a program, errors first. It takes what `simulate` takes, and times nothing."""
+    arrays = read_arrays(inputs or {})
+    try:
+        simulator = Simulator(program, {name: array.shape for name, array in arrays.items()}, **options)
+    except KernelFault as fault:
+        return fault.diagnostics
+    return simulator._check(arrays)
+
+
 def read_arrays(given: Mapping[str, Any]) -> Arrays:
     return {
         name: load_tensor(value) if isinstance(value, str | os.PathLike) else as_float32(value, name)
@@ -62,9 +76,36 @@ class Simulator:
         self._chip = load_chip(self._options.chip, self._options.overrides)
         self._plan = make_plan(program, input_shapes or {}, self._chip, self._options)
 
+    @property
+    def output_names(self) -> list[str]:
+        return list(self._plan.outputs)
+
     @cached_property
     def _verdicts(self) -> list[Verdict]:
         return check_launches(self._plan.launches)
+
+    def _findings(self) -> list[Diagnostic]:
+        return _errors_first([found for verdict in self._verdicts for found in verdict.diagnostics])
+
+    def _check(self, inputs: Arrays) -> list[Diagnostic]:
+        plan, findings = self._plan, self._findings()
+        given = _fitted(inputs, plan.inputs, "input")
+        if plan.bound or any(found.severity == "error" for found in findings) or not _sums(plan.launches):
+            return findings
+        # Whether a scaler is laid out right, or padding is masked, shows only in the values.
+        elements = sum(
+            math.prod(tensor.shape) for launch in plan.launches for tensor in launch.program.tensors
+        )
+        if sum(launch.executed for launch in plan.launches) > MAX_INSTRUCTIONS_CHECKED or elements > 2**26:
+            message = "scalers and padding were not checked: that needs values, and the kernel is large"
+            return [
+                *findings,
+                Diagnostic("note", "values-unchecked", message, fix="use `run`, or a smaller size"),
+            ]
+        hazards = self._pipeline(self._completed(given, plan.inputs), None).diagnostics
+        return _errors_first(
+            findings + [found for found in hazards if found.code.startswith(("padding", "scaler"))]
+        )
 
     def run(self, inputs: Mapping[str, Any] | None = None, progress: Progress | None = None) -> Result:
         """One run, as `simulate` describes it. `progress` is called now and then with the share done."""
@@ -72,7 +113,7 @@ class Simulator:
         given = _fitted(read_arrays(inputs or {}), plan.inputs, "input")
         expected = _fitted(read_arrays(options.expect), plan.outputs, "output")
         self._require_within_limits(bool(expected))
-        findings = [found for verdict in self._verdicts for found in verdict.diagnostics]
+        findings = self._findings()
         faulty = any(found.severity == "error" for found in findings)
         if faulty and not (
             all(verdict.runnable for verdict in self._verdicts) and (options.keep_going or options.trace)
@@ -93,7 +134,7 @@ class Simulator:
         }
         result.diagnostics.extend(self._misses(result))
         if result.status == "fault" and not options.keep_going:
-            fault = KernelFault(sorted(result.diagnostics, key=lambda found: found.severity != "error"))
+            fault = KernelFault(_errors_first(result.diagnostics))
             fault.result = result
             raise fault
         return result
@@ -205,6 +246,20 @@ class Simulator:
                     )
                 )
         return misses
+
+
+def _errors_first(findings: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(findings, key=lambda found: found.severity != "error")
+
+
+def _sums(launches: list[Launch]) -> bool:
+    """Whether any core reduces or multiplies matrices."""
+    return any(
+        isinstance(instr, Fpu) and instr.operation.name in ("sum", "max", "matmul")
+        for launch in launches
+        for streams in launch.cores.values()
+        for instr in streams[MATH].instructions
+    )
 
 
 def _fitted(arrays: Arrays, declared: dict[str, Declared], role: str) -> Arrays:

@@ -1,0 +1,51 @@
+"""The `tensix-sim` command: arguments in, views out. Each subcommand is a module of its own."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from tensix_sim.cli import check, chips, examples, lower, run
+from tensix_sim.cli.shared import EXIT_STATUS, Answer, failure
+from tensix_sim.diagnostics import Diagnostic, KernelFault, TensixError
+from tensix_sim.views.terminal import console, print_diagnostics
+
+app = typer.Typer(
+    help="Simulate Tenstorrent's Tensix core: the chip's bits, its cycles, and the line to blame.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(check.check)
+app.command()(lower.lower)
+app.command()(chips.chips)
+app.command()(examples.examples)
+
+# Typer does not export the class of its usage errors, but this is one of them.
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]
+_INTERRUPTED = 130
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line, and give its exit status."""
+    try:
+        return int(app(list(arguments) or ["--help"], prog_name="tensix-sim", standalone_mode=False) or 0)
+    except Answer as answered:
+        answer = answered
+    except TensixError as error:
+        answer = failure("fault" if isinstance(error, KernelFault) else "bad_input", error.diagnostics)
+    except _UsageError as error:
+        message = getattr(error, "format_message", error.__str__)()
+        answer = failure("bad_input", [Diagnostic("error", "usage", message, fix="see --help")])
+    except (typer.Abort, KeyboardInterrupt):
+        return _INTERRUPTED
+    if "--json" in arguments:
+        print(answer)
+    else:
+        print_diagnostics(console(stderr=True), answer.report["diagnostics"])
+    return EXIT_STATUS[answer.report["status"]]
+
+
+def main() -> None:
+    sys.exit(execute(sys.argv[1:]))

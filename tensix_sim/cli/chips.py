@@ -1,0 +1,44 @@
+"""`tensix-sim chips`."""
+
+import math
+from typing import Annotated, Any
+
+import typer
+
+from tensix_sim.chip import Chip, load_chip, meaning, preset_names
+from tensix_sim.cli.shared import Answer, AsJson, Pairs, option, pairs
+from tensix_sim.views.terminal import console, plain, table
+
+
+def chips(
+    name: Annotated[
+        str | None, typer.Argument(help="A preset or a .toml file; by default, every preset.")
+    ] = None,
+    overrides: Annotated[Pairs, option("--set", metavar="KEY=VALUE", help="Override a parameter.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a chip's parameters, each with its value, unit, grade and source."""
+    changes = pairs("--set", overrides, "KEY=VALUE")
+    loaded = [load_chip(each, changes) for each in ([name] if name else preset_names())]
+    if as_json:
+        raise Answer({"chips": {chip.name: _parameters(chip) for chip in loaded}})
+    out = console()
+    for chip in loaded:
+        listing = table("parameter", "value", "<unit", "<grade", "<source", "<meaning")
+        listing.columns[0].no_wrap, listing.columns[1].max_width = True, 24
+        for key, entry in _parameters(chip).items():
+            listing.add_row(key, *map(plain, entry.values()))
+        out.print(plain(chip.name, "bold underline"), listing, "", sep="\n")
+
+
+def _parameters(chip: Chip) -> dict[str, dict[str, Any]]:
+    return {
+        key: {
+            "value": "inf" if parameter.value == math.inf else parameter.value,
+            "unit": meaning(key).unit,
+            "grade": parameter.grade,
+            "source": parameter.source,
+            "meaning": meaning(key).about,
+        }
+        for key, parameter in chip.parameters.items()
+    }

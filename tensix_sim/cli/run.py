@@ -1,0 +1,143 @@
+"""`tensix-sim run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tensix_sim.cli.shared import (
+    EXIT_STATUS,
+    Answer,
+    AsJson,
+    Pairs,
+    Program,
+    Setup,
+    option,
+    pairs,
+    with_setup,
+)
+from tensix_sim.diagnostics import KernelFault, bad_input, suggest
+from tensix_sim.files import require_writable, write_atomically
+from tensix_sim.result import Result
+from tensix_sim.simulator import Simulator, read_arrays
+from tensix_sim.tensors import require_savable, save_tensors
+from tensix_sim.trace.files import save_trace
+from tensix_sim.views.report import print_report
+from tensix_sim.views.terminal import console, plain, print_diagnostics, progress_bar
+
+_MISSED_TARGETS = {"tolerance", "max-cycles"}
+
+
+@with_setup
+def run(
+    setup: Setup,
+    program: Program,
+    outputs: Annotated[
+        Pairs, option("-o", "--output", metavar="NAME=FILE", help="Save an output as float32.")
+    ] = None,
+    timing_only: Annotated[bool, option("--timing-only", help="Skip the values.")] = False,
+    reference: Annotated[
+        bool, option("--reference", help="Give the reference's values; skip the pipeline.")
+    ] = False,
+    no_compare: Annotated[
+        bool, option("--no-compare", help="Skip the comparison with the reference.")
+    ] = False,
+    no_skip: Annotated[bool, option("--no-skip", help="Never skip ahead in a steady state.")] = False,
+    keep_going: Annotated[
+        bool, option("--keep-going", help="Carry on after a fault, as a card would.")
+    ] = False,
+    poison_padding: Annotated[
+        bool, option("--poison-padding", help="Fill the padding with a huge value.")
+    ] = False,
+    expect: Annotated[
+        Pairs, option("--expect", metavar="NAME=FILE", help="Compare with this tensor instead.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, option("--tolerance", help="Exit 1 past this relative RMS error.")
+    ] = None,
+    max_cycles: Annotated[int | None, option("--max-cycles", help="Exit 1 past this many cycles.")] = None,
+    trace: Annotated[
+        Path | None, option("--trace", metavar="FILE.json", help="Save a trace; Perfetto opens it.")
+    ] = None,
+    html: Annotated[
+        Path | None, option("--html", metavar="FILE.html", help="Save the interactive viewer.")
+    ] = None,
+    timeline: Annotated[bool, option("--timeline", help="Draw a text timeline.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a program: its outputs, their accuracy, its cycles and what limits it."""
+    targets = {name: _with_key(spec, name) for name, spec in pairs("-o", outputs, "NAME=FILE").items()}
+    if targets and timing_only:
+        raise bad_input("bad-option", "-o cannot apply with --timing-only", "leave one of the two out")
+    files = [path for path in (trace, html) if path]
+    _require_destinations(targets, files)
+    arrays = read_arrays(setup.inputs)
+    simulator = Simulator(
+        program,
+        {name: array.shape for name, array in arrays.items()},
+        **setup.options,
+        timing_only=timing_only,
+        reference=reference,
+        compare=not no_compare,
+        skip_ahead=not no_skip,
+        keep_going=keep_going,
+        poison_padding=poison_padding,
+        expect=pairs("--expect", expect, "NAME=FILE"),
+        tolerance=tolerance,
+        max_cycles=max_cycles,
+        trace=bool(files or timeline),
+    )
+    for name in sorted(targets.keys() - set(simulator.output_names)):
+        raise bad_input(
+            "unknown-tensor", f"the program has no output '{name}'", suggest(name, simulator.output_names)
+        )
+    try:
+        with progress_bar("Simulating") as progress:
+            result = simulator.run(arrays, progress)
+    except KernelFault as fault:
+        if fault.result is None:
+            raise
+        result = fault.result
+
+    sound = keep_going or all(
+        found.severity != "error" or found.code in _MISSED_TARGETS for found in result.diagnostics
+    )
+    if sound:
+        save_tensors({spec: result.outputs[name] for name, spec in targets.items()})
+    if trace:
+        save_trace(result.trace, trace)
+    if html:
+        from tensix_sim.views.html import render_html
+
+        write_atomically(html, render_html(result.trace))
+    _show(result, sound and not as_json, timeline)
+    if as_json:
+        raise Answer(result.to_json())
+    print_diagnostics(console(stderr=True), result.diagnostics)
+    raise typer.Exit(EXIT_STATUS[result.status])
+
+
+def _with_key(spec: str, name: str) -> str:
+    return f"{spec}:{name}" if spec.lower().endswith((".npz", ".safetensors")) else spec
+
+
+def _require_destinations(targets: dict[str, str], files: list[Path]) -> None:
+    places = [str(Path(place).resolve()) for place in (*targets.values(), *map(str, files))]
+    for place in places:
+        if places.count(place) > 1:
+            raise bad_input(
+                "bad-option", f"two results would be written to {place}", "give each a file of its own"
+            )
+    require_savable(targets.values())
+    for path in files:
+        require_writable(path)
+
+
+def _show(result: Result, report: bool, timeline: bool) -> None:
+    out = console()
+    if report:
+        print_report(out, result.trace, result.accuracy)
+    if timeline:
+        from tensix_sim.views.timeline import text_timeline
+
+        out.print(plain("\n" + text_timeline(result.trace, min(out.width, 100))), soft_wrap=True)

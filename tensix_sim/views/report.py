@@ -1,0 +1,107 @@
+"""The one-screen report of a run."""
+
+from collections.abc import Mapping
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tensix_sim.analysis.accuracy import Accuracy
+from tensix_sim.trace.model import Summary, ThreadSummary, Trace
+from tensix_sim.views.terminal import plain, settings_line, table
+from tensix_sim.views.words import bottleneck_sentence
+
+_BAR_WIDTH = 24
+_GLYPHS = (("█", "#", "green"), ("▒", "~", "yellow"), ("·", ".", "dim"))
+
+
+def print_report(out: Console, trace: Trace, accuracy: Mapping[str, Accuracy]) -> None:
+    summary, config = trace.summary, trace.config
+    if not summary.launches:
+        out.print(plain(f"{config['program']}: reference values only; the pipeline did not run", "bold"))
+    else:
+        launches = f" in {len(summary.launches)} launches" * (len(summary.launches) > 1)
+        out.print(
+            plain(
+                f"{config['program']}: {summary.cycles:,} cycles, {summary.ns / 1000:,.2f} us{launches}",
+                "bold",
+            )
+        )
+        out.print(plain(settings_line(config), "dim"))
+        out.print()
+        out.print(_threads(summary, ascii_only=out.options.ascii_only))
+        out.print()
+        out.print(plain(bottleneck_sentence(summary)))
+        out.print(_resources(summary))
+    out.print()
+    out.print(_outputs(config["outputs"], accuracy))
+    for note in trace.notes:
+        out.print(plain(f"Note: {note}", "dim"))
+
+
+def _threads(summary: Summary, ascii_only: bool) -> Table:
+    glyphs = [(glyph[ascii_only], glyph[2]) for glyph in _GLYPHS]
+    legend = " ".join(
+        f"{glyph} {word}" for (glyph, _), word in zip(glyphs, ("busy", "stalled", "idle"), strict=True)
+    )
+    threads = table("thread", legend, "busy", "stalled", "idle", "<main stall", left=2)
+    total = max(summary.cycles, 1)
+    for name, thread in summary.threads.items():
+        threads.add_row(
+            plain(name, "bold" if name == summary.bottleneck else ""),
+            _bar(thread, total, glyphs),
+            *(f"{cycles / total:.0%}" for cycles in (thread.busy, thread.stalled, thread.idle)),
+            plain(max(thread.stalls, key=thread.stalls.__getitem__, default="")),
+        )
+    return threads
+
+
+def _bar(thread: ThreadSummary, total: int, glyphs: list[tuple[str, str]]) -> Text:
+    busy, active = (
+        round(_BAR_WIDTH * cycles / total) for cycles in (thread.busy, thread.busy + thread.stalled)
+    )
+    widths = (busy, active - busy, _BAR_WIDTH - active)
+    return Text.assemble(
+        *((glyph * width, style) for (glyph, style), width in zip(glyphs, widths, strict=True))
+    )
+
+
+def _resources(summary: Summary) -> str:
+    used = f"{summary.l1_bytes:,} of {summary.l1_free:,} B ({summary.l1_bytes / summary.l1_free:.0%})"
+    text = f"L1 {used}; DRAM {summary.dram_utilisation:.0%} busy; NoC {summary.noc_utilisation:.0%} busy"
+    if len(summary.cores) == 1:
+        return text
+    last = summary.cores[summary.last_core]
+    if link := summary.busiest_link:
+        share = link.busy / summary.cycles
+        text += f"\nBusiest link: NoC {link.noc} {link.source} -> {link.target}, {share:.0%} busy"
+    return text + (
+        f"\n{len(summary.cores)} cores, imbalance {summary.imbalance:.0%}; "
+        f"the bars are those of core ({last.x}, {last.y}), which ends last"
+    )
+
+
+def _outputs(outputs: Mapping[str, Mapping[str, object]], accuracy: Mapping[str, Accuracy]) -> Table:
+    measures = ("PCC", "gain", "rel. RMS", "max error", "max ULP") if accuracy else ()
+    made = table("output", "format", "shape", *measures, left=3)
+    for name, output in outputs.items():
+        shape = output["shape"]
+        assert isinstance(shape, list)
+        cells = [name, output["format"], "x".join(map(str, shape))]
+        if measured := accuracy.get(name):
+            figures = (
+                measured.pcc,
+                measured.gain,
+                measured.rel_rms,
+                measured.max_abs_error,
+                measured.max_ulp,
+            )
+            styles = (".6f", ".4f", ".2e", ".3g", ".3g")
+            cells += [
+                "-" if value is None else format(value, style)
+                for value, style in zip(figures, styles, strict=True)
+            ]
+            if measured.nonfinite_mismatches:
+                cells[0] = f"{name} ({measured.nonfinite_mismatches:,} inf/NaN differ)"
+        made.add_row(*map(plain, cells))
+    return made

@@ -1,0 +1,87 @@
+"""What all terminal views share: a console on which users' text stays text, tables, and findings."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tensix_sim.bundled import FOLDER
+from tensix_sim.diagnostics import Diagnostic
+from tensix_sim.views.words import printable
+
+_PIPE_WIDTH = 160
+_SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+
+
+def console(stderr: bool = False) -> Console:
+    """It reads no markup: style text with `Text`."""
+    piped = not (sys.stderr if stderr else sys.stdout).isatty() and "COLUMNS" not in os.environ
+    return Console(
+        stderr=stderr, markup=False, emoji=False, highlight=False, width=_PIPE_WIDTH if piped else None
+    )
+
+
+def plain(text: object, style: str = "") -> Text:
+    """A user's text, with bundled programs named as in the repository."""
+    return Text(printable(str(text)).replace(str(FOLDER), "programs"), style)
+
+
+def table(*headers: str, left: int = 1) -> Table:
+    """A table with no rules, whose columns after the first `left` are numbers. A header "<x" is text."""
+    made = Table(box=None, pad_edge=False, header_style="bold")
+    for number, header in enumerate(headers):
+        is_text = number < left or header.startswith("<")
+        made.add_column(header.lstrip("<"), justify="left" if is_text else "right", overflow="fold")
+    return made
+
+
+def settings_line(config: Mapping[str, Any]) -> str:
+    """The settings in force, in one line."""
+    parts = [config["chip"], "1 core" if config["grid"] == [1, 1] else "{}x{} cores".format(*config["grid"])]
+    parts += [
+        config.get("precision") or ("32-bit Dst" if config["fp32_dest"] else "16-bit Dst"),
+        config["fidelity"],
+    ]
+    parts += [
+        f"{key.replace('_', '-')} {config[key]}" for key in ("block", "depth", "k_block") if config.get(key)
+    ]
+    parts += ["full sync" if config["full_sync"] else "half sync", f"SFPU {config['sfpu_library']}"]
+    parts += ["approx"] * config["approx"] + ["no fusion"] * (not config.get("fuse", True))
+    parts += [f"{name} in {memory}" for name, memory in config.get("memory", {}).items()]
+    return ", ".join(parts + [f"{key}={value}" for key, value in config["overrides"].items()])
+
+
+def print_diagnostics(out: Console, diagnostics: Iterable[Diagnostic]) -> None:
+    for found in diagnostics:
+        text = plain(found)
+        text.highlight_words([f"{found.severity}[{found.code}]"], _SEVERITY_STYLES[found.severity])
+        text.highlight_regex(r"(?m)^  fix:", "green")
+        out.print(text, soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Any]:
+    """Gives a function to call with the share done, or None off a terminal. Short runs never show the bar."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import Progress
+
+    bar = Progress(console=console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(title, total=1.0)
+
+    def report(done: float) -> None:
+        bar.update(task, completed=done)
+        if (bar.tasks[0].elapsed or 0) > 0.5:
+            bar.start()
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,65 @@
+"""Plain words for what the trace calls by key."""
+
+import re
+
+from tensix_sim.trace.model import Summary
+
+_WAITS = {
+    "cb_full": "room in buffer '{}'",
+    "cb_empty": "tiles in buffer '{}'",
+    "src_full": "a free Src bank",
+    "src_empty": "operands in Src",
+    "dst_full": "a free Dst section",
+    "dst_empty": "a finished Dst section",
+    "noc_read": "its reads to land",
+    "noc_write": "its writes to get through",
+    "semaphore": "a semaphore",
+}
+_WORK = {
+    "sfpu": "running the SFPU",
+    "fpu": "running the FPU",
+    "unpack": "unpacking",
+    "pack": "packing",
+    "noc": "issuing transfers",
+    "risc": "on its own calls and stores",
+}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def waiting_for(stall_reason: str) -> str:
+    """What a stall waits for: "room in buffer 'out'"."""
+    kind, _, buffer = stall_reason.partition(":")
+    return _WAITS.get(kind, kind).format(buffer)
+
+
+def thread_name(thread: str) -> str:
+    return f"the {thread}" if thread in ("reader", "writer") else f"the {thread} thread"
+
+
+def bottleneck_sentence(summary: Summary) -> str:
+    parts = [
+        (cycles, what, line.line)
+        for line in summary.lines
+        if line.thread == summary.bottleneck
+        for what, cycles in [
+            *((_WORK.get(unit, unit), cycles) for unit, cycles in line.units.items()),
+            *(
+                (f"waiting for {waiting_for(key)}", cycles)
+                for key, cycles in line.stalls.items()
+                if key.startswith("noc_")
+            ),
+        ]
+    ]
+    if not parts:
+        return "No thread did any work."
+    totals = {what: sum(part[0] for part in parts if part[1] == what) for _, what, _ in parts}
+    main = max(totals, key=totals.__getitem__)
+    line = max(part for part in parts if part[1] == main)[2]
+    share = totals[main] / summary.cycles
+    limit = thread_name(summary.bottleneck)
+    return f"The limit is {limit}: it spends {share:.0%} of the run {main}, most at line {line}."
