@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tensix_sim.chip import Chip
+from tensix_sim.engine import skipping
 from tensix_sim.engine.accounts import Accounts
 from tensix_sim.engine.events import EventLog
 from tensix_sim.engine.simulation import Simulation
@@ -30,6 +31,12 @@ class Engine:
             if self.log:
                 cores = {thread: accounts.core_number(thread) for thread in simulation.threads}
                 self.log.begin(launch, number, accounts.next_start(), cores)
+            if (
+                self.skip_ahead
+                and launch.executed >= skipping.FEWEST_INSTRUCTIONS
+                and not verdict.diagnostics
+            ):
+                skipping.enable_skipping(simulation, verdict.periods)
             simulation.run(_part_of(progress, done / total, launch.executed / total) if progress else None)
             accounts.add(simulation)
             done += launch.executed
