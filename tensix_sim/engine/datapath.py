@@ -129,7 +129,8 @@ class DataPath:
         if fmt is Format.BF16 or (fmt is Format.FP32 and instr.operation.direct and self._settings.fp32_dest):
             return tiles
         wide = self._settings.fp32_dest if instr.operation.name == "matmul" else self._wide_src
-        operation = self._operation(ops.Unpack, instr, fmt, wide)
+        may_be_indices = fmt is Format.FP32 and instr.call == "copy_tile" and not tiles[0].computed
+        operation = self._operation(ops.Unpack, instr, fmt, wide, may_be_indices)
         if fmt is Format.FP32:
             return [self._defer(operation, tile) for tile in tiles]
         for tile in tiles:
@@ -242,6 +243,7 @@ class DataPath:
             tile = self._defer(
                 self._operation(ops.AccumulateInL1, instr, fmt), self.l1.load(address, fmt), tile
             )
+        tile.computed = self._computed[slot]
         self.l1.store(address, tile)
         return tile
 

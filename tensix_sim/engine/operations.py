@@ -60,13 +60,14 @@ class Unpack(Step):
 
     source: Format
     wide: bool
+    may_be_indices: bool = False
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         result, padding = (
             numerics.unpack(values[0], self.source, self.wide),
             paddings[0] if paddings else None,
         )
-        if self.source is Format.FP32 and self.call == "copy_tile":
+        if self.may_be_indices:
             self.hazards.check_whole_numbers(self.site, "SrcA", values[0], result, _real(result, padding))
         return result, padding
 

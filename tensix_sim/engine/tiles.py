@@ -26,12 +26,13 @@ _MAX_WAITING = 2048
 class Tile:
     """`format` is that of a tile in memory, and None for one in Src or Dst."""
 
-    __slots__ = ("data", "format", "level", "operands", "padding", "unpacked")
+    __slots__ = ("computed", "data", "format", "level", "operands", "padding", "unpacked")
 
     def __init__(self, data: Any, format: Format | None, padding: Padding | None = None) -> None:
         self.data = data
         self.format = format
         self.padding = padding
+        self.computed = False  # packed from the FPU's arithmetic, so it holds no indices
         self.level = 0  # how many unevaluated operations deep it is
         self.operands: tuple[Tile, ...] = ()
         self.unpacked: Tile | None = None  # kept, since a matmul unpacks each tile many times
