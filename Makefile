@@ -14,6 +14,7 @@ test: .venv/installed-dev
 
 traces: .venv/installed
 	$(BIN)/python -m tests.reference_runs
+	$(BIN)/python -m tests.docs.transcripts
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

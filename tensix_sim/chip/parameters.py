@@ -22,7 +22,10 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "rate": (Annotated[float, msgspec.Meta(ge=1e-6, le=1e12)], "a positive number from 10^-6 to 10^12"),
     "speed": (Annotated[float, msgspec.Meta(ge=1e-6)], "a positive number, or inf"),
     "list": (list[_Whole], "a list of whole numbers, such as [3, 7]"),
-    "points": (list[tuple[_Whole, _Whole]], "a list of [x, y] pairs"),
+    "points": (
+        list[Annotated[list[_Whole], msgspec.Meta(min_length=2, max_length=2)]],
+        "a list of [x, y] pairs",
+    ),
 }
 _OTHER_NAMES = {"sfpu.log": "sfpu.ln", "sfpu.log1p": "sfpu.ln1p"}
 
