@@ -84,6 +84,11 @@ class Result:
         )
         return report
 
+    def _repr_html_(self) -> str:
+        from tensix_sim.views.notebook import notebook_html
+
+        return notebook_html(self.trace, self.accuracy)
+
     def __repr__(self) -> str:
         return f"<Result of {self.config['program']}: {self.status}, {self.cycles:,} cycles>"
 

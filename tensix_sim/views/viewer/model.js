@@ -1,0 +1,145 @@
+// The run, as `viewer_data.py` wrote it, and the questions that the panels ask of it.
+
+const NONE = -1;
+const run = JSON.parse(byId("trace").textContent);
+const THREADS = [
+  { key: "reader", name: "Reader", letter: "R", job: "NoC to L1" },
+  { key: "unpack", name: "Unpacker", letter: "U", job: "L1 to Src" },
+  { key: "math", name: "Math", letter: "M", job: "FPU, SFPU" },
+  { key: "pack", name: "Packer", letter: "P", job: "Dst to L1" },
+  { key: "writer", name: "Writer", letter: "W", job: "L1 to NoC" },
+];
+
+function runningSum(steps) {
+  let sum = 0;
+  return Float64Array.from(steps, (step) => (sum += step));
+}
+
+/** The first index from `low` up to `high` whose value is over `limit`, or `high`. */
+function firstOver(sorted, limit, low = 0, high = sorted.length) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] > limit) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+const events = run.events;
+events.start = runningSum(events.startStep);
+events.end = events.start.map((start, event) => start + events.cycles[event]);
+const path = { end: runningSum(run.path.endStep), event: run.path.event };
+path.start = path.end.map((_, span) => (span ? path.end[span - 1] : 0));
+const hung = new Set(run.hung);
+const launchStarts = run.launches.map((launch) => launch.start);
+
+const launchAt = (time) => Math.max(firstOver(launchStarts, time) - 1, 0);
+const instructionOf = (event) => run.instructions[events.instruction[event]];
+const isStall = (event) => events.stall[event] !== NONE;
+const activityOf = (event) => run.activities[events.activity[event]];
+const coreName = (core) => `${run.cores[core].x},${run.cores[core].y}`;
+const lineName = ({ file, line }) => (run.sources.length > 1 ? `${file}:${line}` : `line ${line}`);
+
+/** The history of a ring of pages. It mirrors `Store` in `replay.py`. */
+class Store {
+  #writes;
+
+  constructor(stored) {
+    Object.assign(this, stored);
+    [this.time, this.claimed, this.pushed, this.popped] = stored.countSteps.map(runningSum);
+  }
+
+  countsAt(time) {
+    const row = Math.max(firstOver(this.time, time) - 1, 0);
+    return { claimed: this.claimed[row], pushed: this.pushed[row], popped: this.popped[row] };
+  }
+
+  cell(page, time, { claimed, pushed, popped } = this.countsAt(time)) {
+    const position = popped + ((((page - popped) % this.pages) + this.pages) % this.pages);
+    return {
+      state: position < pushed ? "ready" : position < claimed ? "filling" : "free",
+      tile: this.#writesByPosition().get(position)?.findLast((tile) => tile.time <= time),
+    };
+  }
+
+  #writesByPosition() {
+    if (!this.#writes) {
+      this.#writes = new Map();
+      for (let at = 0; at < this.writes.length; at += 5) {
+        const [position, time, label, value, instruction] = this.writes.slice(at, at + 5);
+        if (!this.#writes.has(position)) this.#writes.set(position, []);
+        this.#writes.get(position).push({ time, label: run.labels[label], value, instruction });
+      }
+    }
+    return this.#writes;
+  }
+}
+
+/** One core. Each of its threads owns the events from `first` up to `last`, in order of time. */
+class Core {
+  constructor(index) {
+    Object.assign(this, run.cores[index], run.cores[index].detail, { index });
+    this.threads = this.threads.map(({ first, count }) => ({ first, last: first + count }));
+    this.stores = this.stores.map((stored) => {
+      const all = stored.map((each) => new Store(each));
+      const [srcA, srcB, dst] = all.slice(-3);
+      return { buffers: all.slice(0, -3), srcA, srcB, dst };
+    });
+  }
+
+  eventAt(thread, time) {
+    const { first, last } = this.threads[thread];
+    const event = firstOver(events.start, time, first, last) - 1;
+    return event >= first && (time < events.end[event] || hung.has(event)) ? event : NONE;
+  }
+
+  /** The nearest cycle after `time`, or before it, at which one of `threads` starts or ends something. */
+  momentFrom(time, forward, threads = this.threads) {
+    const moments = threads.flatMap(({ first, last }) =>
+      [events.start, events.end].flatMap((edges) => {
+        const next = forward ? firstOver(edges, time, first, last) : firstOver(edges, time - 1, first, last) - 1;
+        return next >= first && next < last ? [edges[next]] : [];
+      }),
+    );
+    return forward ? Math.min(this.window[1], ...moments) : Math.max(this.window[0], ...moments);
+  }
+
+  /** The nearest event of `thread` that starts after `time`, or before it, and passes `test`. */
+  search(thread, time, forward, test) {
+    const { first, last } = this.threads[thread];
+    let event = forward ? firstOver(events.start, time, first, last) : firstOver(events.start, time - 1, first, last) - 1;
+    for (; event >= first && event < last; event += forward ? 1 : -1) if (test(event)) return event;
+    return NONE;
+  }
+}
+
+const WORK_IN_WORDS = {
+  Reserve: (tile, buffer) => `Reserves room in '${buffer}'`,
+  Push: (tile, buffer) => `Hands over pages of '${buffer}'`,
+  Wait: (tile, buffer) => `Finds its tiles in '${buffer}'`,
+  Pop: (tile, buffer) => `Frees pages of '${buffer}'`,
+  Read: (tile) => `Asks the NoC for ${tile}`,
+  Write: (tile) => `Sends ${tile} over the NoC`,
+  MakeAddress: () => "Works out a NoC address",
+  Barrier: () => "Sees that its transfers are done",
+  StoreTile: (tile, buffer) => `Makes a tile in '${buffer}'`,
+  SemaphoreSet: () => "Sets a semaphore",
+  SemaphoreWait: () => "Reads a semaphore",
+  SemaphoreInc: () => "Signals another core",
+  Unpack: (tile) => `Unpacks ${tile} into Src`,
+  Fpu: (tile, buffer, call) => `FPU: ${call} gives ${tile}`,
+  Sfpu: (tile, buffer, call) => `SFPU: ${call} gives ${tile}`,
+  Pack: (tile, buffer) => `Packs ${tile} into '${buffer}'`,
+  Acquire: () => "Takes a free Dst section",
+  Commit: () => "Hands its Dst section to the packer",
+  DstWait: () => "Takes a finished Dst section",
+  Release: () => "Frees its Dst section",
+};
+
+function inWords(event) {
+  if (isStall(event)) return `Waits ${hung.has(event) ? "for ever " : ""}for ${run.waits[events.stall[event]]}`;
+  const { kind, call, launch } = instructionOf(event);
+  const tile = run.labels[events.label[event]] ?? "data";
+  const buffer = run.launches[launch].buffers[events.buffer[event]]?.name ?? "L1";
+  return WORK_IN_WORDS[kind]?.(tile, buffer, call) ?? `Sets up: ${call}`;
+}
