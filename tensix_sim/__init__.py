@@ -14,6 +14,7 @@ from tensix_sim.isa import (
 )
 from tensix_sim.result import Result
 from tensix_sim.simulator import Simulator, check, simulate
+from tensix_sim.studies.sweep import Sweep, sweep
 
 __all__ = [
     "BadInput",
@@ -28,10 +29,12 @@ __all__ = [
     "RowReduceKind",
     "SfpuKind",
     "Simulator",
+    "Sweep",
     "TensixError",
     "assemble",
     "check",
     "isa",
     "metal",
     "simulate",
+    "sweep",
 ]

@@ -1,9 +1,15 @@
 """The chain of work that set a run's length, followed back through the recorded waits."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tensix_sim.trace.model import NONE, Events, Trace
+from msgspec import Struct
+
+from tensix_sim.trace.model import NONE, Events, Summary, Trace
+
+_Place = tuple[str | None, int | None, str]
+_LAUNCH: _Place = (None, None, "launch")
 
 
 class Span(NamedTuple):
@@ -13,6 +19,43 @@ class Span(NamedTuple):
     start: int
     end: int
     unit: str
+
+
+class Part(Struct):
+    """The cycles of the path that one line spends on one unit. Those of the launches have no line."""
+
+    file: str | None
+    line: int | None
+    unit: str
+    cycles: int
+
+
+def path_parts(trace: Trace) -> list[Part]:
+    """The critical path summed by line and unit, the largest first. The parts add up to the run's cycles."""
+    cycles = Counter[_Place]()
+    for span in critical_path(trace):
+        place = _LAUNCH
+        if trace.events and span.event != NONE:
+            info = trace.instructions[trace.events.instruction[span.event]]
+            place = info.file, info.line, span.unit
+        cycles[place] += span.end - span.start
+    return _largest_first(cycles)
+
+
+def bottleneck_parts(summary: Summary) -> list[Part]:
+    """An estimate for a run without events: the bottleneck thread's time, other threads' being "wait"."""
+    cycles = Counter({_LAUNCH: summary.threads[summary.bottleneck].idle})
+    transfers = "dram" if any(bank.bytes for bank in summary.banks) else "noc"
+    for line in (line for line in summary.lines if line.thread == summary.bottleneck):
+        for unit, busy in line.units.items():
+            cycles[line.file, line.line, unit] += busy
+        for reason, stalled in line.stalls.items():
+            cycles[line.file, line.line, transfers if reason.startswith("noc_") else "wait"] += stalled
+    return _largest_first(cycles)
+
+
+def _largest_first(cycles: Counter[_Place]) -> list[Part]:
+    return [Part(*place, total) for place, total in cycles.most_common() if total]
 
 
 def critical_path(trace: Trace) -> list[Span]:
@@ -51,11 +94,10 @@ def _walk_back(trace: Trace, events: Events, previous: list[int], event: int) ->
             start, unit, following = events.end[cause], "noc", cause
         else:
             start, following = events.start[event], previous[event]
-            unit = (
-                _waited_for(trace, events, reason, cause)
-                if reason
-                else trace.instructions[events.instruction[event]].unit
-            )
+            unit = trace.instructions[events.instruction[event]].unit
+            if reason:
+                # A wait for a free command slot has no cause: it is behind the thread's earlier transfers.
+                unit = _waited_for(trace, events, reason, following if cause == NONE else cause)
         yield Span(event, min(start, cursor), cursor, unit)
         event, cursor = following, min(start, cursor)
 

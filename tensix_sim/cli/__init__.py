@@ -5,7 +5,21 @@ from collections.abc import Sequence
 
 import typer
 
-from tensix_sim.cli import check, chips, examples, lower, run
+from tensix_sim.cli import (
+    check,
+    chips,
+    diff,
+    examples,
+    explain,
+    export,
+    lower,
+    precision,
+    run,
+    step,
+    sweep,
+    tune,
+    view,
+)
 from tensix_sim.cli.shared import EXIT_STATUS, Answer, failure
 from tensix_sim.diagnostics import Diagnostic, KernelFault, TensixError
 from tensix_sim.views.terminal import console, print_diagnostics
@@ -18,6 +32,14 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(check.check)
+app.command()(step.step)
+app.command()(view.view)
+app.command()(explain.explain)
+app.command()(sweep.sweep)
+app.command()(tune.tune)
+app.command()(diff.diff)
+app.command()(export.export)
+app.command()(precision.precision)
 app.command()(lower.lower)
 app.command()(chips.chips)
 app.command()(examples.examples)

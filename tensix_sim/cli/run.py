@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.cli.destinations import require_apart, require_destinations
+from tensix_sim.cli.export import DeviceCsv, OpsCsv, save_vendor_files
 from tensix_sim.cli.shared import (
     EXIT_STATUS,
     Answer,
@@ -16,8 +18,9 @@ from tensix_sim.cli.shared import (
     pairs,
     with_setup,
 )
+from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
 from tensix_sim.diagnostics import KernelFault, bad_input, suggest
-from tensix_sim.files import require_writable, write_atomically
+from tensix_sim.files import write_atomically
 from tensix_sim.result import Result
 from tensix_sim.simulator import Simulator, read_arrays
 from tensix_sim.tensors import require_savable, save_tensors
@@ -35,14 +38,14 @@ def run(
     outputs: Annotated[
         Pairs, option("-o", "--output", metavar="NAME=FILE", help="Save an output as float32.")
     ] = None,
-    timing_only: Annotated[bool, option("--timing-only", help="Skip the values.")] = False,
+    timing_only: TimingOnly = False,
     reference: Annotated[
         bool, option("--reference", help="Give the reference's values; skip the pipeline.")
     ] = False,
     no_compare: Annotated[
         bool, option("--no-compare", help="Skip the comparison with the reference.")
     ] = False,
-    no_skip: Annotated[bool, option("--no-skip", help="Never skip ahead in a steady state.")] = False,
+    no_skip: NoSkip = False,
     keep_going: Annotated[
         bool, option("--keep-going", help="Carry on after a fault, as a card would.")
     ] = False,
@@ -62,6 +65,8 @@ def run(
     html: Annotated[
         Path | None, option("--html", metavar="FILE.html", help="Save the interactive viewer.")
     ] = None,
+    device_csv: DeviceCsv = None,
+    ops_csv: OpsCsv = None,
     timeline: Annotated[bool, option("--timeline", help="Draw a text timeline.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -69,8 +74,12 @@ def run(
     targets = {name: _with_key(spec, name) for name, spec in pairs("-o", outputs, "NAME=FILE").items()}
     if targets and timing_only:
         raise bad_input("bad-option", "-o cannot apply with --timing-only", "leave one of the two out")
-    files = [path for path in (trace, html) if path]
-    _require_destinations(targets, files)
+    if ops_csv and reference:
+        raise bad_input("bad-option", "--ops-csv cannot apply with --reference", "leave one of the two out")
+    files = [path for path in (trace, html, device_csv, ops_csv) if path]
+    require_destinations(files, sources=[program, *setup.inputs.values()])
+    require_apart([*targets.values(), *files])
+    require_savable(targets.values())
     arrays = read_arrays(setup.inputs)
     simulator = Simulator(
         program,
@@ -85,7 +94,7 @@ def run(
         expect=pairs("--expect", expect, "NAME=FILE"),
         tolerance=tolerance,
         max_cycles=max_cycles,
-        trace=bool(files or timeline),
+        trace=bool(trace or html or device_csv or timeline),
     )
     for name in sorted(targets.keys() - set(simulator.output_names)):
         raise bad_input(
@@ -110,6 +119,7 @@ def run(
         from tensix_sim.views.html import render_html
 
         write_atomically(html, render_html(result.trace))
+    save_vendor_files(result.trace, device_csv, ops_csv)
     _show(result, sound and not as_json, timeline)
     if as_json:
         raise Answer(result.to_json())
@@ -119,18 +129,6 @@ def run(
 
 def _with_key(spec: str, name: str) -> str:
     return f"{spec}:{name}" if spec.lower().endswith((".npz", ".safetensors")) else spec
-
-
-def _require_destinations(targets: dict[str, str], files: list[Path]) -> None:
-    places = [str(Path(place).resolve()) for place in (*targets.values(), *map(str, files))]
-    for place in places:
-        if places.count(place) > 1:
-            raise bad_input(
-                "bad-option", f"two results would be written to {place}", "give each a file of its own"
-            )
-    require_savable(targets.values())
-    for path in files:
-        require_writable(path)
 
 
 def _show(result: Result, report: bool, timeline: bool) -> None:

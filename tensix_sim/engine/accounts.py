@@ -9,6 +9,7 @@ from tensix_sim.chip import Chip, FloorPlan
 from tensix_sim.engine.core import Thread, stall_reason
 from tensix_sim.engine.network import Link
 from tensix_sim.engine.simulation import Simulation
+from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import Launch
 from tensix_sim.trace import model
 from tensix_sim.trace.model import THREADS
@@ -48,9 +49,24 @@ class Accounts:
             a + b for a, b in zip(self._bank_bytes, simulation.network.bank_bytes, strict=True)
         ]
         self._bank_byte_time = simulation.network.bank_byte_time
-        self._launches.append(_launch_summary(simulation, start))
+        self._launches.append(_launch_summary(simulation, start, self._spans(simulation, start)))
         self.cycles = start + simulation.cycles
         self._skipped += simulation.skipped
+
+    def _spans(self, simulation: Simulation, start: int) -> list[model.ThreadSpan]:
+        numbers = {place: number for number, place in enumerate(self._threads)}
+        ranks = {core: rank for rank, core in enumerate(simulation.launch.cores)}
+        finish = round(self._chip["launch.finish"])
+        return [
+            model.ThreadSpan(
+                numbers[_place(thread)],
+                THREADS[thread.number],
+                start + round(ranks[thread.core.place] * self._chip["launch.skew"]),
+                start + min(thread.start + _lifetime(thread) + finish, simulation.cycles),
+                _buffer_waits(thread),
+            )
+            for thread in simulation.threads
+        ]
 
     def cycles_by_parameter(self, thread_name: str) -> dict[str, float]:
         """What each chip parameter contributes to the busy time of a thread of the last core."""
@@ -104,6 +120,11 @@ def _lifetime(thread: Thread) -> int:
     return sum(thread.busy) + sum(thread.stalled)
 
 
+def _buffer_waits(thread: Thread) -> int:
+    instructions = thread.cursor.stream.instructions
+    return sum(thread.stalled[instr.index] for instr in instructions if isinstance(instr, ins.BufferOp))
+
+
 def _occupied(thread: model.ThreadSummary) -> int:
     return thread.busy + thread.stalls.get("noc_read", 0) + thread.stalls.get("noc_write", 0)
 
@@ -134,7 +155,7 @@ def _lines(threads: list[Thread]) -> list[model.LineSummary]:
     return [found[key] for key in sorted(found)]
 
 
-def _launch_summary(simulation: Simulation, start: int) -> model.LaunchSummary:
+def _launch_summary(simulation: Simulation, start: int, spans: list[model.ThreadSpan]) -> model.LaunchSummary:
     launch: Launch = simulation.launch
     program = launch.program
     return model.LaunchSummary(
@@ -160,4 +181,10 @@ def _launch_summary(simulation: Simulation, start: int) -> model.LaunchSummary:
             )
             for number, name in enumerate(THREADS)
         },
+        spans=spans,
+        multiplies=any(
+            isinstance(instr, ins.Fpu) and instr.operation.name == "matmul"
+            for streams in launch.cores.values()
+            for instr in streams[ins.MATH].instructions
+        ),
     )

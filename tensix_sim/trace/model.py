@@ -72,6 +72,16 @@ class TensorInfo(Struct):
     tiles: int
 
 
+class ThreadSpan(Struct, array_like=True):
+    """A thread's kernel as the device profiler brackets it, with the launch's own start-up and finish."""
+
+    core: int  # into Summary.cores
+    thread: str
+    start: int
+    end: int
+    buffer_waits: int  # cycles stalled on circular buffers
+
+
 class LaunchSummary(Struct):
     """One launch. `thread_cycles` is, for each thread, the mean time from its start to its end."""
 
@@ -86,6 +96,8 @@ class LaunchSummary(Struct):
     buffers: list[BufferInfo]
     tensors: list[TensorInfo]
     thread_cycles: dict[str, float]
+    spans: list[ThreadSpan] = []
+    multiplies: bool = False  # whether it multiplies matrices
 
 
 class Summary(Struct):
@@ -184,3 +196,7 @@ class Trace(Struct):
     hung: list[int] = []
     tiles: list[bytes] = []
     schema: int = SCHEMA
+
+    def source_line(self, file: str, line: int) -> str:
+        """The text of a line without its indentation; empty if the source is not known."""
+        return "".join(self.sources.get(file, "").split("\n", line)[line - 1 : line]).strip()

@@ -1,0 +1,103 @@
+"""A sweep's finished points, one JSON line each, kept so that an interrupted sweep can resume."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tensix_sim import isa
+from tensix_sim.diagnostics import BadInput, Location, bad_input
+from tensix_sim.files import require_writable
+from tensix_sim.studies.sources import kernel_sources
+from tensix_sim.studies.subject import Outcome, Subject
+
+SCHEMA = 1
+_FORMAT = "tensix-sim sweep journal"
+_MAX_HEADER_BYTES = 4096
+
+
+class _Header(msgspec.Struct):
+    format: str
+    schema: int
+    study: str = ""
+
+
+class _Entry(msgspec.Struct):
+    trial: str
+    point: dict[str, Any]
+    outcome: Outcome
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, enc_hook=repr, order="sorted")).hexdigest()
+
+
+def study_digest(subject: Subject, accuracy: bool) -> str | None:
+    """Of all but the point that decides an outcome. None for Python objects, whose text is unknown."""
+    program = subject.program
+    if not isinstance(program, Path | isa.RowProgram):
+        return None
+    text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
+    arrays = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in subject.arrays.items()}
+    simulator = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        simulator.update(file.read_bytes())
+    return digest([text, arrays, subject.options, accuracy, simulator.hexdigest()])
+
+
+class Journal:
+    """`finished` holds what earlier runs left, by the digest of the trial."""
+
+    def __init__(self, path: Path, study: str) -> None:
+        require_writable(path)
+        self.path = path
+        self.finished: dict[str, Outcome] = {}
+        header = msgspec.json.encode(_Header(_FORMAT, SCHEMA, study)) + b"\n"
+        with self._opened() as file:
+            file.seek(0)
+            first = file.readline(_MAX_HEADER_BYTES)
+            if not header.startswith(first):
+                raise self._refusal(first)
+            lines = file.readlines()
+            # A kill may have cut the last line short: complete a header, and close off an entry.
+            file.write(header[len(first) :] + b"\n" * bool(lines and not lines[-1].endswith(b"\n")))
+        for line in lines:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                entry = msgspec.json.decode(line, type=_Entry)
+                self.finished[entry.trial] = entry.outcome
+
+    def add(self, trial: str, point: Mapping[str, Any], outcome: Outcome) -> None:
+        with self._opened() as file:
+            file.write(msgspec.json.encode(_Entry(trial, dict(point), outcome), enc_hook=str) + b"\n")
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with open(self.path, "a+b") as file:
+                yield file
+        except OSError as error:
+            raise self._error(f"cannot write the journal: {error.strerror}") from None
+
+    def _refusal(self, first_line: bytes) -> BadInput:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            header = msgspec.json.decode(first_line, type=_Header)
+            if header.format == _FORMAT and header.schema != SCHEMA:
+                return self._error(f"the journal has schema {header.schema}; this release reads {SCHEMA}")
+            if header.format == _FORMAT:
+                return self._error("the journal is of another program text, inputs, options or release")
+        return self._error("this file is not a sweep's journal")
+
+    def _error(self, message: str) -> BadInput:
+        return bad_input("bad-journal", message, "name another file with --journal", Location(str(self.path)))
+
+
+def cache_folder() -> Path | None:
+    """Where unnamed journals go; None if the user has no place that can be written."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tensix-sim", "sweeps")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None

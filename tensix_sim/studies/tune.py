@@ -1,0 +1,211 @@
+"""`tune`: the fastest precision, fidelity, grid, block and depth whose error stays within a bound."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from tensix_sim import isa
+from tensix_sim.chip import load_chip
+from tensix_sim.diagnostics import bad_input
+from tensix_sim.numerics import Fidelity
+from tensix_sim.options import PRECISIONS
+from tensix_sim.plan import AnyProgram
+from tensix_sim.studies.subject import (
+    Outcome,
+    Settings,
+    Subject,
+    Trial,
+    flags_of,
+    grid_text,
+    merged,
+    no_reference,
+    sizes_in_force,
+)
+from tensix_sim.studies.workers import Runner
+
+_BLOCKS = (1, 2, 4, 8, 16, 32)
+_DEPTHS = (1, 2, 3, 4, 8)
+_ARITHMETIC = ("precision", "fidelity")
+
+
+class _Point(NamedTuple):
+    """None leaves a setting to the user's flags or to the program."""
+
+    precision: str | None = None
+    fidelity: str | None = None
+    grid: str | None = None
+    block: int | None = None
+    depth: int | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    def moved(self, settings: Settings) -> "_Point":
+        return _Point(**{**self._asdict(), **settings})
+
+
+class Setting(Struct):
+    """`error` is the relative RMS error of the worst output, and `flags` repeat the run."""
+
+    settings: dict[str, Any]
+    flags: list[str]
+    cycles: int
+    error: float
+    l1_bytes: int
+
+
+class Tuning(Struct):
+    """`front` goes from the fastest setting to the most accurate. `best` is None if none meets the bound."""
+
+    program: str
+    max_error: float
+    untuned_cycles: int
+    runs: int
+    front: list[Setting]
+    best: Setting | None
+
+
+def tune(
+    program: AnyProgram,
+    inputs: Mapping[str, str],
+    options: Settings,
+    max_error: float,
+    progress: Callable[[float], None] | None = None,
+) -> Tuning:
+    """What `options` fix is not searched. `inputs` are files, so that flags can name them."""
+    if not 0 <= max_error < math.inf:
+        raise bad_input("bad-option", f"--max-error cannot be {max_error}", "give a share, such as 0.01")
+    subject = Subject.of(program, inputs, merged(options, {"skip_ahead": False}))
+    untuned = subject.run(Trial({}, values=True))
+    if not untuned.accuracy:
+        raise no_reference()
+    axes = _axes(subject, untuned.config)
+    with Runner(subject) as runner:
+        search = _Search(runner, axes, values_vary=not isinstance(subject.program, isa.RowProgram))
+        search.run(_start(axes, untuned.config), max_error, progress or (lambda _: None))
+    front = [
+        Setting(
+            point.settings,
+            flags_of(merged({"inputs": inputs}, options, point.settings)),
+            search.outcomes[point].cycles or 0,
+            search.error(point),
+            search.outcomes[point].l1_bytes or 0,
+        )
+        for point in search.front()
+    ]
+    best = next((setting for setting in front if setting.error <= max_error), None)
+    return Tuning(subject.name, max_error, untuned.cycles, search.runs + 1, front, best)
+
+
+def _axes(subject: Subject, config: Settings) -> dict[str, Sequence[Any]]:
+    """The values to try of each setting that the program takes and the user has left open."""
+    options = subject.options
+    chip = load_chip(options.get("chip", "wormhole"), options.get("overrides"))
+    sides = [sorted({most, *(1 << power for power in range(most.bit_length()))}) for most in chip.grid]
+    axes: dict[str, Sequence[Any]] = {
+        "precision": PRECISIONS,
+        "fidelity": [fidelity.value for fidelity in Fidelity],
+        "grid": [grid_text(*grid) for grid in product(*sides)],
+        "block": _BLOCKS,
+        "depth": _DEPTHS,
+    }
+    taken, fixed = {"fidelity", *sizes_in_force(subject, config)}, set(options)
+    if isinstance(subject.program, isa.RowProgram):
+        taken.add("precision")
+    else:
+        fixed.update(options.get("defines", ()))
+    return {name: values for name, values in axes.items() if name in taken - fixed}
+
+
+def _start(axes: Mapping[str, Sequence[Any]], config: Settings) -> _Point:
+    in_force = {**config["defines"], **config, "grid": grid_text(*config["grid"])}
+    return _Point().moved({name: in_force[name] for name in axes})
+
+
+class _Search:
+    """Measures the error of every arithmetic, finds a schedule for the leader, and times the rest on it.
+
+    A compiled program's values do not depend on its schedule, so schedules are only timed. A hand-written
+    kernel's may (`values_vary`), so all its runs are measured.
+    """
+
+    def __init__(self, runner: Runner, axes: Mapping[str, Sequence[Any]], values_vary: bool) -> None:
+        self._runner, self._values_vary = runner, values_vary
+        self._arithmetic = {name: values for name, values in axes.items() if name in _ARITHMETIC}
+        self._schedule = {name: values for name, values in axes.items() if name not in _ARITHMETIC}
+        self._errors: dict[tuple[Any, ...], float | None] = {}
+        self.outcomes: dict[_Point, Outcome] = {}
+
+    @property
+    def runs(self) -> int:
+        return len(self.outcomes)
+
+    def error(self, point: _Point) -> float:
+        error = self._errors.get(self._values_key(point))
+        return math.inf if error is None else error
+
+    def run(self, start: _Point, max_error: float, progress: Callable[[float], None]) -> None:
+        choices = [
+            dict(zip(self._arithmetic, each, strict=True)) for each in product(*self._arithmetic.values())
+        ]
+        points = [start.moved(choice) for choice in choices]
+        self._try(points, values=True)
+        # Of those that give the same error at the same cost, the first stands for all.
+        rivals = {(self.error(point), self._cycles(point)): point for point in reversed(points)}.values()
+        leader, descended = self._leader(rivals, max_error), set[_Point]()
+        while leader not in descended:
+            progress(1 - 0.7 ** (len(descended) + 1))
+            tuned = self._descend(leader)
+            schedule = {name: getattr(tuned, name) for name in self._schedule}
+            self._try(rival.moved(schedule) for rival in rivals)
+            descended |= {leader, tuned}
+            leader = self._leader([tuned, *self.outcomes], max_error)
+
+    def _leader(self, points: Iterable[_Point], max_error: float) -> _Point:
+        """The fastest within the bound, or else the most accurate."""
+        return min(points, key=lambda point: (max(self.error(point), max_error), self._cost(point)))
+
+    def front(self) -> list[_Point]:
+        """The points that no other beats in both speed and accuracy, the fastest first."""
+        front: list[_Point] = []
+        for point in sorted(self.outcomes, key=lambda p: (self._cycles(p), self.error(p), self._cost(p))):
+            if self.outcomes[point].cycles and self.error(point) < (
+                self.error(front[-1]) if front else math.inf
+            ):
+                front.append(point)
+        return front
+
+    def _descend(self, point: _Point) -> _Point:
+        """Take the best value of one setting after another, until none changes."""
+        while True:
+            before = point
+            for name, values in self._schedule.items():
+                line = [point, *(point.moved({name: value}) for value in values)]
+                self._try(line)
+                point = min(line, key=self._cost)
+            if point == before:
+                return point
+
+    def _try(self, points: Iterable[_Point], values: bool = False) -> None:
+        new = [point for point in dict.fromkeys(points) if point not in self.outcomes]
+        values = values or self._values_vary
+        outcomes = self._runner.outcomes([Trial(point.settings, values) for point in new])
+        for point, outcome in zip(new, outcomes, strict=True):
+            self.outcomes[point] = outcome
+            if values:
+                self._errors[self._values_key(point)] = outcome.rel_rms
+
+    def _values_key(self, point: _Point) -> tuple[Any, ...]:
+        return point if self._values_vary else (point.precision, point.fidelity)
+
+    def _cycles(self, point: _Point) -> float:
+        return self.outcomes[point].cycles or math.inf
+
+    def _cost(self, point: _Point) -> tuple[float, int, int]:
+        """Cycles first; among equals, the fewest cores and the least L1."""
+        cores = math.prod(map(int, (point.grid or "1").split("x")))
+        return self._cycles(point), cores, self.outcomes[point].l1_bytes or 0

@@ -1,0 +1,61 @@
+"""The difference between two runs, for the terminal."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tensix_sim.analysis.diff import Change, Difference
+from tensix_sim.views.terminal import plain, table
+
+_MOST_ROWS = 12
+_SOURCE_WIDTH = 48
+
+
+def print_difference(out: Console, found: Difference) -> None:
+    cycles = found.cycles
+    share = f"{cycles.delta / max(cycles.a, 1):+.1%}" if cycles.delta else "no change"
+    out.print(plain(f"{cycles.a:,} -> {cycles.b:,} cycles ({share})", "bold"))
+    out.print(plain(f"bottleneck: {' -> '.join(dict.fromkeys(found.bottleneck))}"))
+    for key, (old, new) in found.settings.items():
+        out.print(plain(f"{key}: {_setting(old)} -> {_setting(new)}", "dim"))
+
+    threads = table("thread", "busy A", "busy B", "change", "stalled A", "stalled B", "change")
+    rows = [[plain(name), *_cells(each.busy), *_cells(each.stalled)] for name, each in found.threads.items()]
+    _print_rows(out, threads, rows)
+    rows = [[plain(each.thread), plain(each.reason), *_cells(each.cycles)] for each in found.stalls]
+    _print_rows(out, table("thread", "stall", "A", "B", "change", left=2), rows)
+    rows = [
+        [
+            plain(" -> ".join(str(number or "none") for number in dict.fromkeys((line.line_a, line.line_b)))),
+            plain(line.text[:_SOURCE_WIDTH]),
+            plain(line.thread),
+            _delta(line.busy),
+            _delta(line.stalled),
+        ]
+        for line in found.lines
+    ]
+    _print_rows(out, table("line", "source", "thread", "busy", "stalled", left=3), rows)
+
+
+def _print_rows(out: Console, made: Table, rows: Sequence[Sequence[Text]]) -> None:
+    for row in rows[:_MOST_ROWS]:
+        made.add_row(*row)
+    if rows:
+        out.print()
+        out.print(made)
+    if len(rows) > _MOST_ROWS:
+        out.print(plain(f"and {len(rows) - _MOST_ROWS:,} smaller changes, which --json lists", "dim"))
+
+
+def _setting(value: object) -> str:
+    return "x".join(map(str, value)) if isinstance(value, list) else "none" if value is None else str(value)
+
+
+def _cells(change: Change) -> list[Text]:
+    return [plain(f"{change.a:,}"), plain(f"{change.b:,}"), _delta(change)]
+
+
+def _delta(change: Change) -> Text:
+    return plain(f"{change.delta:+,}", "red" if change.delta > 0 else "green") if change.delta else plain("0")
