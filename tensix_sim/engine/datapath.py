@@ -197,7 +197,8 @@ class DataPath:
             float(p.at(variables)) if isinstance(p, Expr) else p for p in instr.params
         )
         operation = self._operations.get((id(instr), params)) or self._sfpu_operation(instr, params)
-        dst[slot] = self._defer(operation, *operands) if init and init.name == instr.init else _GARBAGE
+        ready = (init and init.name == instr.init) or not instr.has_constants
+        dst[slot] = self._defer(operation, *operands) if ready else _GARBAGE
         return dst[slot]
 
     def _sfpu_operation(self, instr: ins.Sfpu, params: tuple[float | Expr, ...]) -> TileOperation:

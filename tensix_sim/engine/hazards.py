@@ -13,7 +13,7 @@ from tensix_sim.numerics import Format, Tiles
 _USUAL_FLUSHED_SHARE = {Format.BFP8: 0.05, Format.BFP4: 0.5}
 _LARGEST_INDEX = 2**24
 
-_HAZARDS: dict[str, tuple[Severity, str, str]] = {
+HAZARDS: dict[str, tuple[Severity, str, str]] = {
     "non-finite": (
         "warning",
         "{0} turns finite values into infinity or NaN",
@@ -42,7 +42,12 @@ _HAZARDS: dict[str, tuple[Severity, str, str]] = {
     ),
     "scaler-layout": (
         "error",
-        "the scaler of {0} is not the same in the first row of each face, so parts of the tile are dropped",
+        "the scaler of {0} is not in the first row of all four faces, so whole rows or columns are lost",
+        "fill rows 0 and 16 of the scaler tile, as generate_reduce_scaler does",
+    ),
+    "scaler-zero": (
+        "warning",
+        "the scaler of {0} has zeros in the first row of a face, which drop elements that are not padding",
         "fill rows 0 and 16 of the scaler tile, as generate_reduce_scaler does",
     ),
     "scaler-max": (
@@ -71,14 +76,15 @@ class Hazards:
         self._flushed[site, fmt] += int(np.count_nonzero(flushed))
         sizes = np.nan_to_num(np.abs(before), nan=np.inf).reshape(-1, FACE)
         largest_real = np.where(real.reshape(-1, FACE), sizes, 0).max(axis=1)
-        if np.any(flushed.reshape(-1, FACE).any(axis=1) & (sizes.max(axis=1) > 16 * largest_real)):
+        if np.any(flushed.reshape(-1, FACE).any(axis=1) & (sizes.max(axis=1) / 16 > largest_real)):
             self._flushed_by_padding.add((site, fmt))
 
     def check_whole_numbers(self, site: Site, holder: str, before: Tiles, after: Tiles, real: Mask) -> None:
         whole = (before == np.rint(before)) & (before >= 0) & (before <= _LARGEST_INDEX)
         indices = (whole | ~real).all(axis=(1, 2))
         if indices.any():
-            self.add("index-format", site, holder, int(np.count_nonzero(((before != after) & real)[indices])))
+            changed = real & (before != after) & (after != 0)  # a zero is the work of a shared exponent
+            self.add("index-format", site, holder, int(np.count_nonzero(changed[indices])))
 
     def diagnostics(self) -> list[Diagnostic]:
         counts = self._counts.copy()
@@ -90,7 +96,7 @@ class Hazards:
                 counts["bfp-flush", site, fmt.value] = flushed
         by_line: dict[tuple[str, str, int], Diagnostic] = {}
         for (code, site, subject), count in counts.items():
-            severity, message, fix = _HAZARDS[code]
+            severity, message, fix = HAZARDS[code]
             key = (code, site[0].file, site[0].line)
             total = count + (by_line[key].count if key in by_line else 0)
             by_line[key] = Diagnostic(severity, code, message.format(subject), *key[1:], fix, total)

@@ -14,7 +14,7 @@ from tensix_sim.metal.tensor import Tensor, ceil_div
 from tensix_sim.numerics import TILE, Format, Tiles
 
 Bytes = NDArray[np.uint8]
-POISON = 1e18  # loud, and still finite when squared
+POISON = 2.0**60  # loud, exact in every format, and still finite when squared
 _GARBAGE_BYTE = 0x5A  # about 1.5e16 in fp32 and bf16
 _MAX_UNSETTLED = 2048
 
@@ -86,6 +86,11 @@ class L1:
         return found
 
 
+def _is_bf16(tiles: Tiles) -> bool:
+    words = tiles.view(np.uint32)
+    return not any(np.bitwise_or.reduce(part, axis=None) & 0xFFFF for part in (words[:1], words))
+
+
 @cache
 def _edge_padding(rows: int, cols: int) -> Padding | None:
     if rows >= TILE and cols >= TILE:
@@ -110,15 +115,19 @@ class TensorStore:
         evaluator.after_flush.append(self._settle)
 
     def fill(self, array: NDArray[np.float32], poison: bool) -> Tiles:
-        """Convert `array` as the host does, and give its tiles as they were before that."""
+        """Convert `array` as the host does, and give its tiles as they were before that.
+
+        An array that is bf16 already needs no conversion, which would take the payloads from its NaNs.
+        """
         rows, cols = self.tensor.matrix
         matrices = array.reshape(-1, rows, cols)
         if len(matrices) > 1 and rows % TILE:
             matrices = np.pad(matrices, ((0, 0), (0, -rows % TILE), (0, 0)))
         tiles = numerics.tilize(matrices.reshape(-1, cols))
+        exact = self.tensor.format is Format.BF16 and _is_bf16(tiles)
         if poison and self._ragged:
             self._poison(tiles)
-        self.stored = numerics.host_encode(tiles, self.tensor.format)
+        self.stored = tiles if exact else numerics.host_encode(tiles, self.tensor.format)
         return tiles
 
     def array(self) -> NDArray[np.float32]:

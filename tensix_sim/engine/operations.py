@@ -159,26 +159,28 @@ class Reduce(Step):
             )
             self.hazards.add("padding-leak", self.site, f"the {self.op} of {self.call}", leaks)
         padding: Any = pad.into_result(lines, MASKED)
-        self._check_scaler(scaler)
+        self._check_scaler(scaler, data, paddings[0] if paddings else None)
         self._count_faults(faults)
         self._check_finite(
             result, padding, lambda: _any_infinite([np.abs(data).max(axes, keepdims=True), *dst])
         )
         return result, padding
 
-    def _check_scaler(self, scaler: Tiles) -> None:
-        # Zeros may mask what is summed, but every row or column has to be weighted alike.
+    def _check_scaler(self, scaler: Tiles, data: Tiles, padding: Padding | None) -> None:
         rows = scaler[:, ::FACE]
-        first, second = (
-            (rows[:, :, :FACE], rows[:, :, FACE:]) if self.dim == "col" else (rows[:, 0], rows[:, 1])
-        )
-        differs = (first != second).reshape(len(scaler), -1).any(axis=1)
-        if self.dim == "scalar":
-            differs &= ~second.any(axis=1)
-        self.hazards.add("scaler-layout", self.site, self.call, int(np.count_nonzero(differs)))
         if self.op == "max":
             scaled = ((rows != 0) & (rows != 1)).any(axis=(1, 2))
             self.hazards.add("scaler-max", self.site, self.call, int(np.count_nonzero(scaled)))
+        if rows.all():
+            return
+        # Zeros may mask what is reduced, but a row or column with no weight at all has been forgotten.
+        axes, real = pad.REDUCED_AXES[self.dim], _real(data, padding)
+        weighted = pad.scaler_weights(scaler, self.dim) != 0
+        lines = weighted.any(axes)
+        forgotten = (real.any(axes) & ~lines).reshape(len(data), -1).any(axis=1) & rows.any(axis=(1, 2))
+        dropped = (real & ~weighted & (data != 0)).any(axis=(1, 2)) & ~forgotten
+        self.hazards.add("scaler-layout", self.site, self.call, int(np.count_nonzero(forgotten)))
+        self.hazards.add("scaler-zero", self.site, self.call, int(np.count_nonzero(dropped)))
 
 
 @dataclass(eq=False)

@@ -57,6 +57,7 @@ def _along_rows(padding: Padding) -> Padding:
 
 RULES: dict[str, Rule] = {
     "add": _masked_by(lambda x: x <= _MASKING_ADDEND),
+    "sub": lambda values, paddings, params: RULES["add"]((values[0], -values[1]), paddings, params),
     "min": _masked_by(lambda x: x <= _MASKING_ADDEND),
     "mul": _masked_by(lambda x: x == 0),
     "mask": _mask,

@@ -14,6 +14,7 @@ from tensix_sim.metal.buffers import (
     get_write_ptr,
 )
 from tensix_sim.metal.compute import (
+    acquire_dst,
     add_reuse_dest_tiles,
     add_tiles,
     add_tiles_bcast,
@@ -33,6 +34,7 @@ from tensix_sim.metal.compute import (
     pack_block,
     pack_tile,
     reduce_tile,
+    release_dst,
     sub_reuse_dest_tiles,
     sub_tiles,
     sub_tiles_bcast,
@@ -55,6 +57,7 @@ from tensix_sim.metal.configure import (
     binary_op_init_common,
     compute_kernel_hw_startup,
     copy_init,
+    copy_tile_to_dst_init_short_with_dt,
     init_sfpu,
     matmul_block_init,
     matmul_init,
@@ -145,7 +148,15 @@ from tensix_sim.metal.made_tiles import (
     generate_reduce_scaler,
     l1_write_tile,
 )
-from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, VectorMode
+from tensix_sim.metal.options import (
+    BroadcastType,
+    DestReuse,
+    PoolType,
+    ReduceDim,
+    ReluType,
+    SrcOrder,
+    VectorMode,
+)
 from tensix_sim.metal.program import Core, Program, Semaphore
 from tensix_sim.metal.sfpu import (
     abs_tile,
@@ -224,6 +235,14 @@ mul_tiles_init = mul_init
 mm_init_short = matmul_init
 mm_block_init_short = matmul_block_init
 pack_tile_block = pack_block
+add_reuse_dest_tiles_init = add_reuse_dest_init
+sub_reuse_dest_tiles_init = sub_reuse_dest_init
+mul_reuse_dest_tiles_init = mul_reuse_dest_init
+sub_unary_tile_init = binop_with_scalar_tile_init
+rsub_unary_tile_init = binop_with_scalar_tile_init
+div_unary_tile_init = binop_with_scalar_tile_init
+transpose_tile_init = transpose_init
+sub_tiles_bcast_scalar_init_short = sub_bcast_scalar_init
 neg_tile = negative_tile
 neg_tile_init = negative_tile_init
 ln_tile = log_tile
@@ -254,11 +273,13 @@ __all__ = [
     "ReduceDim",
     "ReluType",
     "Semaphore",
+    "SrcOrder",
     "Symbol",
     "Tensor",
     "VectorMode",
     "abs_tile",
     "abs_tile_init",
+    "acquire_dst",
     "add_bcast_cols_init",
     "add_bcast_cols_init_short",
     "add_bcast_rows_init",
@@ -272,6 +293,7 @@ __all__ = [
     "add_init",
     "add_reuse_dest_init",
     "add_reuse_dest_tiles",
+    "add_reuse_dest_tiles_init",
     "add_tiles",
     "add_tiles_bcast",
     "add_tiles_bcast_cols",
@@ -305,9 +327,11 @@ __all__ = [
     "copy_tile",
     "copy_tile_init",
     "copy_tile_to_dst_init_short",
+    "copy_tile_to_dst_init_short_with_dt",
     "div_binary_tile",
     "div_binary_tile_init",
     "div_unary_tile",
+    "div_unary_tile_init",
     "exp_tile",
     "exp_tile_init",
     "f16_tile",
@@ -365,6 +389,7 @@ __all__ = [
     "mul_init",
     "mul_reuse_dest_init",
     "mul_reuse_dest_tiles",
+    "mul_reuse_dest_tiles_init",
     "mul_tiles",
     "mul_tiles_bcast",
     "mul_tiles_bcast_cols",
@@ -412,6 +437,7 @@ __all__ = [
     "reduce_init",
     "reduce_tile",
     "reduce_uninit",
+    "release_dst",
     "relu_tile",
     "relu_tile_init",
     "row_max_tile",
@@ -419,6 +445,7 @@ __all__ = [
     "rsqrt_tile",
     "rsqrt_tile_init",
     "rsub_unary_tile",
+    "rsub_unary_tile_init",
     "scale_tile",
     "scale_tile_init",
     "sigmoid_tile",
@@ -448,13 +475,16 @@ __all__ = [
     "sub_init",
     "sub_reuse_dest_init",
     "sub_reuse_dest_tiles",
+    "sub_reuse_dest_tiles_init",
     "sub_tiles",
     "sub_tiles_bcast",
     "sub_tiles_bcast_cols",
     "sub_tiles_bcast_rows",
     "sub_tiles_bcast_scalar",
+    "sub_tiles_bcast_scalar_init_short",
     "sub_tiles_init",
     "sub_unary_tile",
+    "sub_unary_tile_init",
     "tanh_tile",
     "tanh_tile_init",
     "tile_regs_acquire",
@@ -463,6 +493,7 @@ __all__ = [
     "tile_regs_wait",
     "transpose_init",
     "transpose_tile",
+    "transpose_tile_init",
     "transpose_wh_init",
     "transpose_wh_init_short",
     "transpose_wh_tile",

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.configure import binary_name, broadcast_name, named, reduction, reuse_init_name
+from tensix_sim.metal.expr import constant
 from tensix_sim.metal.instructions import (
     MATH,
     PACK,
@@ -48,6 +49,18 @@ def tile_regs_wait() -> None:
 def tile_regs_release() -> None:
     """Zero the packer's Dst section and give it back to the math thread."""
     compute_kernel("tile_regs_release").emit(Release("tile_regs_release"), PACK)
+
+
+def acquire_dst() -> None:
+    """The older spelling of `tile_regs_acquire` and `tile_regs_wait` together."""
+    tile_regs_acquire()
+    tile_regs_wait()
+
+
+def release_dst() -> None:
+    """The older spelling of `tile_regs_commit` and `tile_regs_release` together."""
+    tile_regs_commit()
+    tile_regs_release()
 
 
 def _fpu(call: str, operation: Operation, src_a: _Tiles | None, src_b: _Tiles | None, dst: Index) -> None:
@@ -182,20 +195,23 @@ def reduce_tile(
     _fpu("reduce_tile", Operation(pool, init, dim=along), (cb, index), (cb_scaler, index_scaler), dst)
 
 
-def pack_tile(*args: Any, out_of_order: bool = False) -> None:
+def pack_tile(*args: Any, out_of_order: bool = False, out_of_order_output: bool = False) -> None:
     """`pack_tile(dst, cb)` writes Dst slot `dst` to the next reserved page of `cb`.
 
     `pack_tile(True, dst, cb, k)` or `pack_tile(dst, cb, k, out_of_order=True)` writes reserved page `k`.
-    As on the chip, `k` is ignored otherwise.
+    As on the chip, `k` is ignored otherwise. `out_of_order_output` is Metalium's name for the same switch.
     """
     recorder = compute_kernel("pack_tile")
     if args and isinstance(args[0], bool):
         out_of_order, args = args[0], args[1:]
     if len(args) not in (2, 3):
         raise bad_input("bad-argument", "pack_tile takes (dst, cb) or (True, dst, cb, page)")
-    page = recorder.expr(args[2] if len(args) == 3 else 0, "the page") if out_of_order else None
-    slot = recorder.expr(args[0], "the Dst slot")
-    recorder.emit(Pack("pack_tile", slot, own_buffer(recorder, args[1]), page), PACK)
+    slot, cb = recorder.expr(args[0], "the Dst slot"), own_buffer(recorder, args[1])
+    page = recorder.expr(args[2], "the page") if len(args) == 3 else None
+    if out_of_order or out_of_order_output:
+        recorder.emit(Pack("pack_tile", slot, cb, page or constant(0)), PACK)
+    else:
+        recorder.emit(Pack("pack_tile", slot, cb, None, named_page=page), PACK)
 
 
 def pack_block(dst: Index, cb: Buffer, count: int) -> None:

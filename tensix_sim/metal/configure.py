@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
-from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, option
+from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, SrcOrder, option
 from tensix_sim.metal.recorder import Recorder, compute_kernel
 from tensix_sim.numerics import Format
 
@@ -31,23 +31,26 @@ def _startup(call: str, src_a: Buffer, src_b: Buffer, out: Buffer) -> None:
     recorder.emit(SetFormats(call, *(_format(recorder, cb) for cb in (src_a, src_b, out))))
 
 
-def _reversed(src_order: str) -> bool:
-    if str(src_order).lower() not in ("regular", "reverse"):
-        raise bad_input("bad-argument", f"src_order is 'regular' or 'reverse', not {src_order!r}")
-    return str(src_order).lower() == "reverse"
+def _ordered(args: tuple[Any, ...], src_order: str) -> tuple[tuple[Buffer, ...], int]:
+    """The buffers among `args`, which may begin with a `SrcOrder`, and 1 for that order or -1 for reverse."""
+    if args and isinstance(args[0], str):
+        src_order, args = args[0], args[1:]
+    return args, -1 if option(SrcOrder, src_order) is SrcOrder.REVERSE else 1
 
 
-def compute_kernel_hw_startup(
-    cb_a: Buffer, cb_b: Buffer, cb_out: Buffer | None = None, *, src_order: str = "regular"
-) -> None:
-    """Latch the SrcA, SrcB and pack formats. Call it once, first; with two buffers the second is the output.
+def _startup_from(call: str, buffers: tuple[Buffer, ...], order: int = 1) -> None:
+    if len(buffers) not in (2, 3):
+        raise bad_input("bad-argument", f"{call} takes (cb_a, cb_b, cb_out) or (cb_in, cb_out)")
+    src_a, src_b = (buffers[0], buffers[-2])[::order]
+    _startup(call, src_a, src_b, buffers[-1])
 
-    A matmul takes its left operand in SrcB: give `src_order="reverse"`, or swap the two.
+
+def compute_kernel_hw_startup(*buffers: Buffer | str, src_order: str = "regular") -> None:
+    """Latch the formats of `(cb_a, cb_b, cb_out)`, or of `(cb_in, cb_out)`. Call it once, first.
+
+    A matmul takes its left operand in SrcB: give the `SrcOrder` "reverse", first or by name, or swap the two.
     """
-    src_a, src_b, out = (cb_a, cb_b, cb_out) if cb_out else (cb_a, cb_a, cb_b)
-    if _reversed(src_order):
-        src_a, src_b = src_b, src_a
-    _startup("compute_kernel_hw_startup", src_a, src_b, out)
+    _startup_from("compute_kernel_hw_startup", *_ordered(buffers, src_order))
 
 
 def binary_op_init_common(cb_a: Buffer, cb_b: Buffer, cb_out: Buffer) -> None:
@@ -55,10 +58,10 @@ def binary_op_init_common(cb_a: Buffer, cb_b: Buffer, cb_out: Buffer) -> None:
     _startup("binary_op_init_common", cb_a, cb_b, cb_out)
 
 
-def init_sfpu(cb_in: Buffer, cb_out: Buffer) -> None:
-    """The older start-up for SFPU work. It includes `copy_init`."""
-    _startup("init_sfpu", cb_in, cb_in, cb_out)
-    copy_init(cb_in)
+def init_sfpu(*buffers: Buffer) -> None:
+    """The older start-up for SFPU work, usually of `(cb_in, cb_out)`. It includes `copy_init`."""
+    _startup_from("init_sfpu", buffers)
+    copy_init(buffers[0])
 
 
 def mm_init(cb_left: Buffer, cb_right: Buffer, cb_out: Buffer, transpose: bool = False) -> None:
@@ -85,9 +88,15 @@ def _input_formats(call: str, cb_a: Buffer | None, cb_b: Buffer | None) -> None:
     recorder.emit(SetFormats(call, _format(recorder, cb_a), _format(recorder, cb_b)), UNPACK, MATH)
 
 
-def reconfig_data_format(cb_a: Buffer, cb_b: Buffer, *, src_order: str = "regular") -> None:
-    """Latch the formats of `cb_a` for SrcA and of `cb_b` for SrcB, or with "reverse" the other way round."""
-    _input_formats("reconfig_data_format", *((cb_b, cb_a) if _reversed(src_order) else (cb_a, cb_b)))
+def reconfig_data_format(*buffers: Buffer | str, src_order: str = "regular") -> None:
+    """Latch the formats of `(cb_a, cb_b)` for SrcA and SrcB, or with "reverse" the other way round.
+
+    As in Metalium, it also takes `(old_a, new_a, old_b, new_b)`.
+    """
+    given, order = _ordered(buffers, src_order)
+    if len(given) not in (2, 4):
+        raise bad_input("bad-argument", "reconfig_data_format takes two buffers, or two pairs of old and new")
+    _input_formats("reconfig_data_format", *(given if len(given) == 2 else given[1::2])[::order])
 
 
 def reconfig_data_format_srca(cb: Buffer, cb_new: Buffer | None = None) -> None:
@@ -132,14 +141,21 @@ def copy_init(cb: Buffer | None = None) -> None:
     _init("copy_init", cb)
 
 
+def copy_tile_to_dst_init_short_with_dt(cb_old: Buffer, cb_new: Buffer) -> None:
+    """The older spelling of `reconfig_data_format_srca` and `copy_init` together."""
+    reconfig_data_format_srca(cb_old, cb_new)
+    copy_init(cb_new)
+
+
 def transpose_init(cb: Buffer | None = None) -> None:
     """Set up for `transpose_tile`."""
     _init("transpose_init", cb)
 
 
-def transpose_wh_init(cb: Buffer, cb_out: Buffer) -> None:
-    """The older start-up for transposes. It includes `transpose_init`."""
-    _startup("transpose_wh_init", cb, cb, cb_out)
+def transpose_wh_init(cb: Buffer, cb_out: Buffer | None = None) -> None:
+    """The older `transpose_init`. Given `cb_out`, it is a start-up too."""
+    if cb_out:
+        _startup("transpose_wh_init", cb, cb, cb_out)
     transpose_init(cb)
 
 
@@ -184,7 +200,7 @@ mul_bcast_rows_init, mul_bcast_cols_init, mul_bcast_scalar_init = (
 
 def binary_name(op: str) -> Any:
     """`add`, `sub` or `mul`, from that word or Metalium's ELWADD and the like."""
-    word = str(op).lower().removeprefix("elw")
+    word = str(op).lower().rpartition("::")[2].removeprefix("elw")
     if word not in ("add", "sub", "mul"):
         raise bad_input("bad-argument", f"the operation is 'add', 'sub' or 'mul', not {op!r}")
     return word
@@ -227,12 +243,12 @@ def reduction(op: str, dim: str) -> tuple[Any, Any, str]:
     return pool, along, f"reduce_init<{pool}, {along}>"
 
 
-def reduce_init(op: str, dim: str, cb: Buffer, cb_scaler: Buffer, cb_out: Buffer) -> None:
+def reduce_init(op: str, dim: str, cb: Buffer, cb_scaler: Buffer, cb_out: Buffer | None = None) -> None:
     """Set up for `reduce_tile`. Until `reduce_uninit`, packs zero all but the reduced row or column."""
     _, along, name = reduction(op, dim)
     _init(name, cb, cb_scaler, cb_out).emit(PackMode("reduce_init", "mask", along), PACK)
 
 
-def reduce_uninit() -> None:
-    """Remove the packer mask that `reduce_init` set."""
+def reduce_uninit(cb: Buffer | None = None) -> None:
+    """Remove the packer mask that `reduce_init` set. The buffer that some releases pass has no effect."""
     compute_kernel("reduce_uninit").emit(PackMode("reduce_uninit", "mask", None), MATH, PACK)

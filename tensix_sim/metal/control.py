@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+import numpy as np
+
 from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.metal.expr import Expr, variable
+from tensix_sim.metal.buffers import CircularBuffer
+from tensix_sim.metal.expr import variable
 from tensix_sim.metal.instructions import Zone
 from tensix_sim.metal.recorder import Recorder, any_kernel
 from tensix_sim.metal.symbol import Symbol, as_expr, as_int
 
 MAX_LOOP_COUNT = 2**32 - 1
+_CARRIABLE = (int, float, np.number, CircularBuffer)
 
 
 def loop(count: int) -> Iterator[Symbol]:
@@ -29,7 +33,7 @@ def loop(count: int) -> Iterator[Symbol]:
 
 def _recorded(recorder: Recorder, count: int, caller: FrameType) -> Iterator[Symbol]:
     site = recorder.site()
-    slot = recorder.open_loop()
+    slot = recorder.open_loop(count)
     counter = Symbol(variable(slot))
     before = _numbers(caller)
     try:
@@ -42,7 +46,7 @@ def _recorded(recorder: Recorder, count: int, caller: FrameType) -> Iterator[Sym
             first = recorder.scopes.pop().items
             del recorder.first_values[slot:]
             recorder.ended_loops = {ended for ended in recorder.ended_loops if ended < slot}
-            recorder.open_loop()
+            recorder.open_loop(count)
             yield counter
             again = _numbers(caller)
             carried = [name for name in changed if again.get(name) != after[name]]
@@ -62,14 +66,15 @@ def _recorded(recorder: Recorder, count: int, caller: FrameType) -> Iterator[Sym
             recorder.site()[0],
         )
         raise
-    recorder.close_loop(count, site)
+    recorder.close_loop(slot, site)
 
 
-def _numbers(frame: FrameType) -> dict[str, Expr | int]:
+def _numbers(frame: FrameType) -> dict[str, object]:
+    """The frame's variables that could differ from one iteration to the next, in a form that compares."""
     return {
         name: as_expr(value) if isinstance(value, Symbol) else value
         for name, value in frame.f_locals.items()
-        if isinstance(value, int | Symbol) and name not in frame.f_code.co_freevars
+        if isinstance(value, Symbol) or (isinstance(value, _CARRIABLE) and value == value)
     }
 
 

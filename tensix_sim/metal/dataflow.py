@@ -63,7 +63,8 @@ def get_noc_addr(x: Index, y: Index | Tensor, address: Index | Semaphore = 0) ->
     """`get_noc_addr(x, y, l1_address)` on a core of the grid, or `get_noc_addr(page, tensor, offset)`."""
     recorder = movement_kernel("get_noc_addr")
     if isinstance(y, Tensor):
-        assert not isinstance(address, Semaphore), "an offset into a page is a number"
+        if isinstance(address, Semaphore):
+            raise bad_input("bad-argument", "a semaphore lies on a core", "use get_noc_addr(x, y, semaphore)")
         return _addressed(recorder, "get_noc_addr", _page(recorder, x, y, address))
     return _addressed(recorder, "get_noc_addr", _cores(recorder, (x, y, x, y), address))
 
@@ -137,6 +138,16 @@ def noc_async_read_page(page: Index, tensor: Tensor, l1_dst: Index, *, noc: int 
 def noc_async_write_page(page: Index, tensor: Tensor, l1_src: Index, *, noc: int | None = None) -> None:
     """Start to write tile number `page` of `tensor` from L1."""
     _page_transfer(Write, "noc_async_write_page", page, tensor, l1_src, noc)
+
+
+def noc_async_read_tile(page: Index, tensor: Tensor, l1_dst: Index, *, noc: int | None = None) -> None:
+    """The older name of `noc_async_read_page`."""
+    _page_transfer(Read, "noc_async_read_tile", page, tensor, l1_dst, noc)
+
+
+def noc_async_write_tile(page: Index, tensor: Tensor, l1_src: Index, *, noc: int | None = None) -> None:
+    """The older name of `noc_async_write_page`."""
+    _page_transfer(Write, "noc_async_write_tile", page, tensor, l1_src, noc)
 
 
 def _send(
@@ -279,5 +290,3 @@ class Noc:
 
 
 noc = Noc()
-noc_async_read_tile = noc_async_read_page
-noc_async_write_tile = noc_async_write_page

@@ -1,7 +1,7 @@
 """Integer expressions over a thread's variables: its loop counters and the pointers it has taken."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -32,6 +32,14 @@ class Expr:
         for atom, _ in self.terms:
             found |= {atom} if isinstance(atom, int) else atom[1].slots() | atom[2].slots()
         return found
+
+    def divisors(self) -> Iterator["Expr"]:
+        """The divisors in it that are not constants, innermost first."""
+        for atom, _ in self.terms:
+            if not isinstance(atom, int):
+                yield from (*atom[1].divisors(), *atom[2].divisors())
+                if atom[0] != "*" and atom[2].terms:
+                    yield atom[2]
 
     def plus(self, other: "Expr") -> "Expr":
         factors = dict(self.terms)

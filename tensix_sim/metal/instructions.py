@@ -246,6 +246,8 @@ class Sfpu(Instr):
     legacy: bool = False
     rounds: bool = False
     faces: Literal["all", "row", "col"] = "all"
+    has_constants: bool = True  # which its init loads, so that it gives garbage without
+    named_mask: Expr | None = None  # the slot that the kernel gave for the mask, which the chip ignores
 
 
 @dataclass(slots=True)
@@ -253,6 +255,7 @@ class Pack(Instr):
     dst: Expr
     cb: CircularBuffer
     page: Expr | None  # None: the next page in order
+    named_page: Expr | None = None  # the page that an in-order pack was given, which the chip ignores
 
 
 class Acquire(Instr):
@@ -287,7 +290,7 @@ def control_operands(item: object) -> Iterator[Expr]:
     elif isinstance(item, TensorPage):
         yield item.offset
     elif isinstance(item, Sfpu):
-        yield from (*item.operands, item.dst)
+        yield from (*item.operands, item.dst, *control_operands(item.named_mask))
     elif isinstance(item, Instr | CoreRange | Operand):
         for operand in fields(item):
             yield from control_operands(getattr(item, operand.name))

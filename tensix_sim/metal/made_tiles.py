@@ -11,6 +11,7 @@ from tensix_sim.metal.symbol import Index
 from tensix_sim.numerics import TILE
 
 _WORD_BYTES = 4
+_CALLS_PER_TILE = 8  # towards the recording limit, which bounds memory
 _FACE = TILE // 2
 
 
@@ -20,6 +21,7 @@ def _store(call: str, address: Index, values: ArrayLike, elements: int | None) -
     tile = np.asarray(values, dtype=np.float32)
     if tile.shape != (TILE, TILE):
         raise bad_input("bad-argument", f"{call} takes a 32x32 array, not one of shape {tile.shape}")
+    recorder.calls += _CALLS_PER_TILE
     local = recorder.expr(address, "the L1 address")
     first = local.at(recorder.first_values)
     for cb in recorder.program.buffers:

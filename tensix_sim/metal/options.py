@@ -37,6 +37,13 @@ class DestReuse(StrEnum):
     SRCB = "srcb"
 
 
+class SrcOrder(StrEnum):
+    """REVERSE puts the first buffer in SrcB and the second in SrcA, as a matmul takes them."""
+
+    REGULAR = "regular"
+    REVERSE = "reverse"
+
+
 class VectorMode(StrEnum):
     """The faces that an SFPU call works on: all four, the top two (R) or the left two (C)."""
 
@@ -59,8 +66,10 @@ Option = TypeVar("Option", bound=StrEnum)
 
 def option(kind: type[Option], value: object) -> Option:
     """The member that `value` names, in any case and with or without Metalium's prefix."""
-    word = str(value).lower().removeprefix("reduce_").removeprefix("dest_to_")
+    word = str(value).lower().rpartition("::")[2].removeprefix("reduce_").removeprefix("dest_to_")
+    word = word.replace("src_", "src").replace("column", "col")
     for member in kind:
-        if word in (member.value, member.value + "s", member.value.removesuffix("_relu")):
+        if word in (member.value, member.value + "s", member.value.removesuffix("_relu").removeprefix("src")):
             return member
-    raise bad_input("bad-argument", f"{value!r} is not a {kind.__name__}", suggest(word, list(kind)))
+    fix = suggest(word, list(kind)) if isinstance(value, str) else "template arguments come first"
+    raise bad_input("bad-argument", f"{getattr(value, 'name', value)!r} is not a {kind.__name__}", fix)

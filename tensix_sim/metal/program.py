@@ -1,5 +1,6 @@
 """The host side of a launch: its settings, tensors, buffers, semaphores and three kernels."""
 
+import inspect
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -18,7 +19,8 @@ from tensix_sim.metal.symbol import as_int
 from tensix_sim.metal.tensor import Tensor, parse_memory, shard_owner
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 
-MAX_TENSOR_ELEMENTS = 2**36
+MAX_TENSOR_TILES = 2**26
+MAX_DECLARED = 1024  # tensors, and likewise buffers, of one program
 MAX_SEMAPHORES = 16
 # Addresses only name pages and semaphores; how much L1 is free is the chip's `l1.reserved_bytes`.
 _FIRST_SEMAPHORE = 0x8000
@@ -217,6 +219,8 @@ class Program:
     def _add(self, kind: Kind, noc: int, kernel: Kernel) -> Kernel:
         if kind in self._kernels.functions:
             raise bad_input("bad-argument", f"the program already has a {kind} kernel")
+        if not callable(kernel):
+            raise bad_input("bad-argument", f"p.{kind} decorates a function, not {kernel!r}")
         self._kernels = _Kernels({**self._kernels.functions, kind: (kernel, noc)})
         return kernel
 
@@ -234,15 +238,17 @@ class Program:
         _require_new(name, "tensor", self.tensors)
         given = shape if isinstance(shape, Sequence) else (shape,)
         sizes = tuple(_positive(size, f"each size of tensor '{name}'") for size in given)
-        if not sizes or math.prod(sizes) > MAX_TENSOR_ELEMENTS:
-            raise bad_input(
-                "tensor-limit", f"tensor '{name}' of shape {sizes} is past the limit of 2^36 elements"
-            )
+        if not sizes:
+            raise bad_input("bad-size", f"tensor '{name}' needs at least one dimension")
         cores = _pair(grid, "the grid") if grid else self.grid
         shard = _pair(shard, "the shard") if shard else None
         tensor = Tensor(
             name, Format.parse(format), sizes, role, parse_memory(memory), cores, default, shard, _caller(3)
         )
+        if tensor.tiles > MAX_TENSOR_TILES:
+            raise bad_input(
+                "tensor-limit", f"tensor '{name}' of shape {sizes} is past the limit of 2^26 tiles"
+            )
         if shard and not _shards_fit(tensor):
             raise bad_input(
                 "bad-argument",
@@ -266,12 +272,24 @@ def recorded_streams(program: Program) -> CoreStreams:
             streams = dict.fromkeys(range(len(THREADS)), Stream())
             for kind, (kernel, noc) in kernels.functions.items():
                 recorder = Recorder(program, kind, noc, calls_left)
-                streams |= recorder.record(partial(kernel, core))
+                streams |= recorder.record(_called_on(core, kernel))
                 calls_left -= recorder.calls
             if any(stream.body for stream in streams.values()):
                 cores[core] = tuple(streams.values())
         kernels.recorded = cores
     return kernels.recorded
+
+
+def _called_on(core: Core, kernel: Kernel) -> Callable[[], None]:
+    """The call of `kernel`, which must take the core and do its work when it is called."""
+    if inspect.isfunction(kernel):
+        code = kernel.__code__
+        takes_core = code.co_argcount or code.co_flags & inspect.CO_VARARGS
+        if not takes_core or inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
+            message = f"kernel '{code.co_name}' must be a plain function of the core, with no yield or async"
+            at = Location(code.co_filename, code.co_firstlineno)
+            raise bad_input("bad-argument", message, f"write `def {code.co_name}(core):`", at)
+    return partial(kernel, core)
 
 
 def _shards_fit(tensor: Tensor) -> bool:
@@ -306,5 +324,7 @@ def _pair(value: Sequence[int], what: str) -> tuple[int, int]:
 def _require_new(name: str, kind: str, existing: Sequence[Tensor | CircularBuffer | Semaphore]) -> None:
     if not isinstance(name, str) or not name:
         raise bad_input("bad-argument", f"a {kind}'s name must be a string, not {name!r}")
+    if len(existing) == MAX_DECLARED:
+        raise bad_input("recording-limit", f"a program declares at most {MAX_DECLARED:,} {kind}s")
     if any(item.name == name for item in existing):
         raise bad_input("bad-argument", f"there is already a {kind} named '{name}'", "choose another name")

@@ -1,6 +1,7 @@
 """Collects the instructions of one kernel on one core while its Python function runs."""
 
 import copy
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -8,7 +9,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from types import FrameType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from tensix_sim.diagnostics import Diagnostic, KernelFault, Location, TensixError, bad_input
 from tensix_sim.metal.expr import Expr
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
 MAX_CALLS_PER_KERNEL = 250_000
 MAX_CALLS_PER_PROGRAM = 1_500_000
 MAX_LOOP_DEPTH = 32
+MAX_OPERAND = 2**48
+_MOST_DIVISORS = 2**22
 
 Kind = Literal["reader", "compute", "writer"]
 THREADS_OF: dict[Kind, tuple[int, ...]] = {
@@ -39,6 +44,7 @@ class Scope:
 
     items: dict[int, list[Instr | Loop]]
     slot: int = -1
+    count: int = 1
 
 
 class Recorder:
@@ -78,8 +84,8 @@ class Recorder:
         if self.calls > self._call_limit:
             raise bad_input(
                 "recording-limit",
-                f"the {self.kind} kernel does not stop: the limit is {MAX_CALLS_PER_KERNEL:,} recorded calls "
-                f"for one kernel and {MAX_CALLS_PER_PROGRAM:,} for a program",
+                f"the {self.kind} kernel is too long or never stops: the limit is {MAX_CALLS_PER_KERNEL:,} "
+                f"recorded calls for one kernel and {MAX_CALLS_PER_PROGRAM:,} for a program",
                 "plain Python loops are unrolled; write long ones as `for i in tt.loop(n)`",
             )
 
@@ -104,35 +110,51 @@ class Recorder:
         return _site(tuple(line for line in lines if not line[0].endswith("contextlib.py")))
 
     def expr(self, value: Index, what: str) -> Expr:
-        """An operand, checked not to use the counter of a loop that has ended."""
+        """An operand, checked to have a value in every iteration."""
         expr = as_expr(value, what)
-        if expr.terms and any(
-            slot in self.ended_loops or slot >= len(self.first_values) for slot in expr.slots()
-        ):
+        if abs(expr.offset) > MAX_OPERAND or any(abs(factor) > MAX_OPERAND for _, factor in expr.terms):
+            raise bad_input("bad-argument", f"{what} is past the limit of 2^48")
+        if not expr.terms:
+            return expr
+        if any(slot in self.ended_loops or slot >= len(self.first_values) for slot in expr.slots()):
             raise bad_input(
                 "loop-symbol",
                 f"{what} uses the counter of a tt.loop outside that loop",
                 "work the value out from the loop's count instead",
             )
+        if any(map(self._may_be_zero, expr.divisors())):
+            fix = "divide by a constant, or by the counter of a short loop plus one"
+            raise bad_input("loop-symbol", f"{what} may divide by zero in some iteration", fix)
         return expr
+
+    def _may_be_zero(self, divisor: Expr) -> bool:
+        loops = [scope for scope in self.scopes if scope.slot in divisor.slots()]
+        if math.prod(loop.count for loop in loops) > _MOST_DIVISORS:
+            return True
+        variables: list[Any] = list(self.first_values)
+        for loop, counter in zip(loops, np.ix_(*(range(loop.count) for loop in loops)), strict=True):
+            variables[loop.slot] = counter
+        return not np.all(divisor.at(variables))
 
     def new_variable(self, first_value: int) -> int:
         self.first_values.append(first_value)
         return len(self.first_values) - 1
 
-    def open_loop(self) -> int:
+    def open_loop(self, count: int) -> int:
         if len(self.scopes) > MAX_LOOP_DEPTH:
             raise bad_input("recording-limit", f"tt.loop nests at most {MAX_LOOP_DEPTH} deep")
         slot = self.new_variable(0)
-        self.scopes.append(Scope({thread: [] for thread in self.threads}, slot))
+        self.scopes.append(Scope({thread: [] for thread in self.threads}, slot, count))
         return slot
 
-    def close_loop(self, count: int, site: Site) -> None:
+    def close_loop(self, slot: int, site: Site) -> None:
         scope = self.scopes.pop()
+        if scope.slot != slot:
+            raise bad_input("loop-exit", "two tt.loops overlap", "put one wholly inside the other", site[0])
         self.ended_loops.add(scope.slot)
         for thread, items in scope.items.items():
             if items:
-                self.scopes[-1].items[thread].append(Loop(count, scope.slot, as_block(items), site))
+                self.scopes[-1].items[thread].append(Loop(scope.count, slot, as_block(items), site))
 
 
 @lru_cache(maxsize=65536)

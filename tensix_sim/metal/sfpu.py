@@ -16,6 +16,8 @@ _FACES: dict[VectorMode, Literal["all", "row", "col"]] = {
     VectorMode.R: "row",
     VectorMode.C: "col",
 }
+# Plain arithmetic loads no constants, so it still works under another function's init.
+_PLAIN = {"add", "sub", "mul", "max", "min", "mad", "fill", "mask", "typecast_bf16", "identity"}
 
 
 class InitCall(Protocol):
@@ -69,6 +71,7 @@ def record_sfpu(
     constants = tuple(recorder.expr(p, "the constant") if isinstance(p, Symbol) else float(p) for p in params)
     faces = _FACES[option(VectorMode, vector_mode)]
     out = recorder.expr(dst, "the Dst slot")
+    mode["has_constants"] = routine not in _PLAIN and not routine.endswith("_scalar")
     recorder.emit(
         Sfpu(call, routine, init or f"{call}_init", slots, out, constants, faces=faces, **mode), MATH
     )
@@ -192,7 +195,8 @@ def fill_tile(dst: Index, value: float) -> None:
 
 def mask_tile(dst: Index, dst_mask: Index, value: float = 0.0) -> None:
     """Put `value` wherever the mask is zero. As on the chip, the mask is always at `dst + 1`."""
-    record_sfpu("mask_tile", "mask", (dst, dst + 1), dst, (value,))
+    named_mask = compute_kernel("mask_tile").expr(dst_mask, "the mask's slot")
+    record_sfpu("mask_tile", "mask", (dst, dst + 1), dst, (value,), named_mask=named_mask)
 
 
 def typecast_tile(from_format: str, to_format: str, dst: Index) -> None:

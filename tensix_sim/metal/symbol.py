@@ -46,6 +46,9 @@ class Symbol:
     def __divmod__(self, other: "Index") -> "tuple[Symbol, Symbol]":
         return self // other, self % other
 
+    def __repr__(self) -> str:
+        return "<a number that changes with a tt.loop>"
+
     __radd__ = __add__
     __rmul__ = __mul__
 
@@ -70,7 +73,8 @@ def as_int(value: SupportsIndex, what: str) -> int:
         return operator.index(value)
     except TypeError:
         hint = "divide with // instead of /" if isinstance(value, float) else "check the order of arguments"
-        raise bad_input("bad-argument", f"{what} must be an integer, not {value!r}", hint) from None
+        shown = f"{type(value).__name__} '{value.name}'" if hasattr(value, "name") else f"{value!r:.60}"
+        raise bad_input("bad-argument", f"{what} must be an integer, not {shown}", hint) from None
 
 
 def as_expr(value: Index, what: str = "an index or offset") -> Expr:

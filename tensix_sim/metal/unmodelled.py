@@ -9,6 +9,8 @@ def unmodelled(name: str) -> Callable[..., None] | None:
     """A stand-in that refuses, if `name` is a Metalium call that the simulator leaves out."""
     if name.startswith(("get_arg_", "get_compile_time_arg", "get_common_arg")):
         fix = "use a Python variable, an argument of build(), or the kernel's `core`"
+    elif name.startswith(("TensorAccessor", "InterleavedAddrGen", "get_semaphore")):
+        fix = "pass the tensor or semaphore that the Program made, as it is"
     elif name.startswith(("topk_", "tilize_", "untilize_", "pack_untilize_", "fast_tilize_")):
         fix = "tensors are tiled on the host; top-k, tilize and untilize have no model"
     else:

@@ -2,6 +2,8 @@
 
 from tensix_sim.diagnostics import bad_input
 
+_MOST_CORES = 1 << 16
+
 
 def split_work_to_cores(grid: tuple[int, int], units: int, *, row_wise: bool = True) -> list[range]:
     """Split `units` as ttnn does: contiguous runs, the first cores taking one more if it is uneven.
@@ -10,7 +12,7 @@ def split_work_to_cores(grid: tuple[int, int], units: int, *, row_wise: bool = T
     rows, or with `row_wise=False` down columns.
     """
     width, height = grid
-    if min(width, height) < 1 or units < 0:
+    if min(width, height) < 1 or width * height > _MOST_CORES or units < 0:
         raise bad_input("bad-size", f"cannot split {units} units of work over a {width}x{height} grid")
     each, extra = divmod(units, width * height)
     shares = []

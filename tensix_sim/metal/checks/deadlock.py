@@ -132,7 +132,8 @@ def _waiting(thread: Thread, instr: ins.Instr) -> str:
         what = f"{pages} of '{instr.cb.name}' ({tally})"
     elif isinstance(instr, ins.SemaphoreWait):
         semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
-        what = f"semaphore '{semaphore.name}' to reach {wanted} (it is {semaphore.history[-1].value})"
+        verb = "equal" if instr.exact else "reach"
+        what = f"semaphore '{semaphore.name}' to {verb} {wanted} (it is {semaphore.history[-1].value})"
     else:
         what = _HANDOVERS[type(instr)][2] if type(instr) in _HANDOVERS else "its writes to be acknowledged"
     done, total = _runs(thread, instr)
@@ -151,9 +152,9 @@ def _why_never(thread: Thread, instr: ins.Instr, suppliers: Suppliers) -> str:
         return f"{names} ended after {done} {count:,}" if suppliers else f"no kernel {verb} that buffer"
     if suppliers:
         return f"{names} ended without supplying it"
-    return (
-        "no kernel signals it" if isinstance(instr, ins.SemaphoreWait) else "the kernel never hands one over"
-    )
+    if isinstance(instr, ins.SemaphoreWait):
+        return "no kernel signals it"
+    return f"the kernel has no tile_regs_{'release' if isinstance(instr, ins.Acquire) else 'commit'}"
 
 
 def _fix(instr: ins.Instr, circle: bool) -> str | None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
 from tensix_sim.metal.checks.pages import report_dropped, report_in_flight
-from tensix_sim.metal.checks.state import IN_FLIGHT, Buffer, CoreState, Page, Thread
+from tensix_sim.metal.checks.state import IN_FLIGHT, Buffer, CoreState, Group, Page, Thread
+from tensix_sim.metal.tensor import shard_pages
 
 
 def find_owners(core: CoreState) -> None:
@@ -73,6 +74,8 @@ def wait(thread: Thread, instr: ins.Wait) -> bool:
     pop = buffer.last_pop
     if pop and thread not in buffer.consumers and thread.blocked_at is not instr and not thread.knows(pop):
         _report_second_consumer(pop.thread, pop.instr, thread, instr)
+    if buffer.early_pop:
+        report_early_pop(buffer, "so the next wait can pass before its page is there", instr)
     if buffer.popped + count > buffer.pushed:
         return True
     if count > thread.waited[cb]:
@@ -82,6 +85,14 @@ def wait(thread: Thread, instr: ins.Wait) -> bool:
             page.waits[thread] = page.last_wait = act
         thread.waited[cb] = count
     return False
+
+
+def report_early_pop(buffer: Buffer, harm: str, wait: ins.Wait | None = None) -> None:
+    pop, buffer.early_pop = buffer.early_pop, None
+    assert pop
+    message = f"pages of '{buffer.cb.name}' are popped without being waited for or read, {harm}"
+    related = [(wait.site, "the next wait is here")] if wait else []
+    pop.thread.report("pop-unwaited", pop.instr.site, message, related=related)
 
 
 def _report_second_consumer(popper: Thread, pop: ins.Instr, waiter: Thread, use: ins.Instr) -> None:
@@ -142,6 +153,9 @@ def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: Buffer, coun
     known = thread.has_learnt(last.popped) and buffer.pushed + count - buffer.popped <= cb.pages
     safe = unused or known or (in_place and last.fresh)
     message = f"{plural(count, 'page')} of '{cb.name}' pushed, but {thread.reserved[cb.index]} reserved"
+    message += (
+        ", which is safe only as they happen to be free" if safe else ": the consumer may not have freed them"
+    )
     thread.report(
         "push-unreserved", instr.site, message, severity="warning" if safe else "error", fallback=bool(safe)
     )
@@ -155,9 +169,12 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
         last = buffer.pages[(buffer.popped + count - 1) % instr.cb.pages]
         if buffer.popped + count > buffer.pushed or not thread.has_learnt(last.pushed):
             message = (
-                f"{plural(count, 'page')} of '{instr.cb.name}' popped, but {thread.waited[cb]} waited for"
+                f"{plural(count, 'page')} of '{instr.cb.name}' popped, but {thread.waited[cb]} waited for "
+                "(waits do not add up), so a page is popped without having been read"
             )
-            thread.report("pop-unwaited", instr.site, message)
+            # It does harm only if the buffer is used again, which `report_early_pop` sees to.
+            thread.report("pop-unwaited", instr.site, message, severity="warning", fallback=True)
+            buffer.early_pop = thread.act(instr)
     pages = list(_pages(buffer, first, 0, count))
     _check_other_users(thread, instr, buffer, pages)
     if thread.number != ins.UNPACK:
@@ -191,6 +208,22 @@ def _check_other_users(thread: Thread, instr: ins.Pop, buffer: Buffer, pages: li
             if use := next((act for act in uses if act.epoch == IN_FLIGHT or not thread.knows(act)), None):
                 _report_second_consumer(thread, instr, other, use.instr)
             other.waited[instr.cb.index] = 0
+
+
+def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
+    """Called once every thread has ended."""
+    if buffer.early_pop and buffer.popped > buffer.pushed:
+        report_early_pop(buffer, f"and only {buffer.pushed:,} of the {buffer.popped:,} are ever pushed")
+    for page in buffer.pages:
+        if page.dropped_by:
+            report_dropped(next(iter(buffer.consumers)), buffer, page)
+    tensor = buffer.cb.tensor
+    if tensor and tensor.role == "output" and buffer.producers and not buffer.consumers:
+        tiles = zip(shard_pages(tensor, *core.place), buffer.pages, strict=False)
+        if missing := [tile for tile, page in tiles if tile is not None and not page.writes]:
+            message = f"tile {missing[0]} of output '{tensor.name}', on core {core.place}, is never written"
+            site = next(iter(buffer.producers.values())).site
+            group.findings.add("tile-unwritten", site, message, count=len(missing))
 
 
 def take_pointer(thread: Thread, instr: ins.TakePointer) -> bool:

@@ -7,7 +7,6 @@ from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks import handshake, transfers, units
 from tensix_sim.metal.checks.deadlock import report_deadlock
 from tensix_sim.metal.checks.findings import Findings
-from tensix_sim.metal.checks.pages import report_dropped
 from tensix_sim.metal.checks.state import CoreState, Group, Thread
 from tensix_sim.metal.checks.steady import Period, SteadyState
 from tensix_sim.metal.launch import Launch
@@ -92,9 +91,7 @@ def _run(group: Group) -> list[Period]:
         units.at_exit(thread)
     for core in group.cores.values():
         for buffer in core.buffers:
-            for page in buffer.pages:
-                if page.dropped_by:
-                    report_dropped(next(iter(buffer.consumers)), buffer, page)
+            handshake.at_exit(group, core, buffer)
     return list(steady.periods.values())
 
 

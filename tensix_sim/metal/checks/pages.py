@@ -11,14 +11,15 @@ def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
     moves_data = thread.number != ins.UNPACK and (
         thread.core.buffers[buffer.cb.index] is not buffer
         or not buffer.producers
-        or page.reservation
+        or (page.reservation and page.reservation.thread is thread)
         or thread in page.writes
     )
+    page.unread, page.dropped_by = False, None
     if not (thread in page.waits or excused or moves_data):
-        report_unwaited(
-            thread, buffer, (index - thread.read_page[buffer.cb.index]) % buffer.cb.pages, act.instr
-        )
-    elif not (page.writes or excused):
+        offset = (index - thread.read_page[buffer.cb.index]) % buffer.cb.pages
+        report_unwaited(thread, buffer, offset, act.instr)
+        return  # its races are that same fault
+    if not (page.writes or excused):
         message = f"page {index} of '{name}' is read, but nothing has written it"
         thread.report("read-unwritten", act.instr.site, message)
     else:
@@ -27,7 +28,6 @@ def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
             thread.report("read-stale", act.instr.site, message, severity="warning")
         check_order(act, page.writes, f"page {index} of '{name}'")
     page.reads[thread] = act
-    page.unread, page.dropped_by = False, None
 
 
 def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Instr) -> None:
@@ -35,6 +35,13 @@ def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Inst
     message = f"{instr.call} reads tile {offset} of '{cb.name}', but {thread.name} has waited for {waited}"
     if thread.number == ins.UNPACK and any(producer.number == ins.PACK for producer in buffer.producers):
         message += ": unpack is a different thread from pack, and can get there first"
+    elif (
+        offset == cb.pages - 1
+        and thread.number != ins.UNPACK
+        and thread in buffer.consumers
+        and buffer.popped
+    ):
+        message += ", or it has already popped that page"
     related = [
         (push.site, f"{producer.name} pushes them here") for producer, push in buffer.producers.items()
     ]
@@ -51,7 +58,7 @@ def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates
         check_order(act, page.reads, what)
         check_order(act, page.writes, what)
     else:
-        _report_unreserved(thread, buffer, index, act.instr, remote)
+        _report_unreserved(thread, buffer, index, act, remote)
         page.reads.clear()
         page.writes.clear()
         act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
@@ -66,9 +73,13 @@ def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates
     page.fresh, page.dropped_by = True, None
 
 
-def _report_unreserved(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr, remote: bool) -> None:
-    page, what = buffer.pages[index], f"page {index} of '{buffer.cb.name}'"
-    unused = page.pushed is None and (remote or thread in buffer.producers)
+def _report_unreserved(thread: Thread, buffer: Buffer, index: int, act: Act, remote: bool) -> None:
+    page, what, instr = buffer.pages[index], f"page {index} of '{buffer.cb.name}'", act.instr
+    reserved = 0 if remote else thread.reserved[buffer.cb.index]
+    if remote:
+        unused = page.pushed is None and not any(_overlap(act, other) for other in page.writes.values())
+    else:
+        unused = page.pushed is None and thread in buffer.producers and not reserved
     related = [
         (pop.site, f"{consumer.name} frees its pages here") for consumer, pop in buffer.consumers.items()
     ]
@@ -83,6 +94,7 @@ def _report_unreserved(thread: Thread, buffer: Buffer, index: int, instr: ins.In
             message,
             related=related,
             severity="warning" if unused else "error",
+            fallback=unused,
         )
     elif thread.number == ins.PACK and wait and wait.thread.number == ins.UNPACK and thread.knows(wait):
         message = (
@@ -94,7 +106,8 @@ def _report_unreserved(thread: Thread, buffer: Buffer, index: int, instr: ins.In
         message = f"{instr.call} writes {what} without reserving it, which is safe only while it is unused"
         thread.report("write-unreserved", instr.site, message, severity="warning", fallback=True)
     else:
-        message = f"{instr.call} writes {what}, which {thread.name} has not reserved and may still be in use"
+        message = f"{instr.call} writes {what}, which {thread.name} has not reserved"
+        message += f" (it holds {plural(reserved, 'page')})" if reserved else " and which may still be in use"
         thread.report("write-unreserved", instr.site, message, related=related)
 
 
@@ -107,11 +120,15 @@ def report_dropped(thread: Thread, buffer: Buffer, page: Page) -> None:
         page.dropped_by = None
 
 
+def _overlap(act: Act, other: Act) -> bool:
+    return other.low < act.high and act.low < other.high
+
+
 def check_order(act: Act, earlier: dict[Thread, Act], what: str) -> None:
     """Report each of the `earlier` accesses that overlaps `act` and is not sure to be over."""
     thread = act.thread
     for other in earlier.values():
-        if thread.knows(other) or other.high <= act.low or act.high <= other.low:
+        if thread.knows(other) or not _overlap(act, other):
             continue
         if other.thread is not thread:
             message = f"{thread.name} and {other.thread.name} race on {what}: nothing orders the two"

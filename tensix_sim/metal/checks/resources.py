@@ -4,6 +4,8 @@ from tensix_sim.diagnostics import Location
 from tensix_sim.metal.checks.findings import Findings
 from tensix_sim.metal.launch import Launch
 
+_MOST_LISTED = 8  # in the message itself; all of them follow, each with its line
+
 
 def check_resources(launch: Launch, findings: Findings) -> bool:
     """Whether the launch can start."""
@@ -26,6 +28,7 @@ def check_resources(launch: Launch, findings: Findings) -> bool:
         if need > total:
             message += f" (they exceed even the whole of it by {need - total:,} B)"
         largest_first = sorted(launch.l1_use, key=lambda use: -use[1])
+        message += "; " + ", ".join(f"{name} {size:,} B" for name, size in largest_first[:_MOST_LISTED])
         related = [(site(declared[name]), f"{name} takes {size:,} B") for name, size in largest_first]
         findings.add("l1-overflow", related[0][0], message, related=related)
     return not (findings.has("too-many-buffers") or findings.has("l1-overflow"))

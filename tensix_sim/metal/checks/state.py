@@ -61,6 +61,7 @@ class Buffer:
         self.pages = [Page() for _ in range(cb.pages)]
         self.pushed = self.popped = 0
         self.last_pop: Act | None = None
+        self.early_pop: Act | None = None  # one that may have come before the push
         # The first push and the first pop in each thread's listing.
         self.producers: dict[Thread, ins.Instr] = {}
         self.consumers: dict[Thread, ins.Instr] = {}

@@ -8,11 +8,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import Key
 from tensix_sim.metal.checks.state import Group, Place, Thread
-from tensix_sim.metal.stream import Loop, executed
+from tensix_sim.metal.stream import Block, Loop, executed, listed
 
+MAX_WALKED = 100_000_000
 _FEWEST_ITERATIONS = 5
 _FEWEST_INSTRUCTIONS = 100
 
@@ -42,7 +44,31 @@ class SteadyState:
         self._moments: dict[int, _Moment] = {}
         self.periods: dict[int, Period] = {}
         self._pivot: Thread | None = None
+        self._require_walkable()
         self.watch_busiest()
+
+    def _require_walkable(self) -> None:
+        for thread in self._group.threads:
+            stream = thread.cursor.stream
+            if stream.executed > MAX_WALKED and self._walked(thread, stream.body) > MAX_WALKED:
+                loops = (loop for _, around in listed(stream.body) for loop in around)
+                longest = max(loops, key=lambda loop: (not self._repeats(thread, loop), loop.count))
+                raise bad_input(
+                    "run-limit",
+                    f"{thread.name} would have over {MAX_WALKED:,} instructions checked one by one, because "
+                    "this loop's counter chooses more than a tensor's tile",
+                    "simulate a smaller size, or keep the counter out of page counts, slots and addresses",
+                    longest.site[0],
+                )
+
+    def _walked(self, thread: Thread, block: Block) -> int:
+        """The fewest instructions that have to be walked, if every loop that repeats is skipped."""
+        return sum(
+            self._walked(thread, item.body) * (1 if self._repeats(thread, item) else item.count)
+            if isinstance(item, Loop)
+            else len(item)
+            for item in block
+        )
 
     def watch_busiest(self) -> None:
         """Choose the thread to watch, at first and whenever that one has ended."""

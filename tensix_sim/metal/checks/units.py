@@ -1,5 +1,6 @@
 """The compute threads' steps: inits, formats, the Src banks and the Dst sections."""
 
+from tensix_sim.diagnostics import Severity
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
 from tensix_sim.metal.checks.pages import read_page, report_past_end, report_unwaited, write_page
@@ -56,6 +57,8 @@ def _check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: F
 
 def _check_init(thread: Thread, instr: ins.Instr, unit: str, needed: str) -> None:
     current = thread.inits.get(unit)
+    if current and current.name == needed and thread.started:
+        return
     in_force = f"{current.name} is in force" if current else f"no {unit.upper()} init has run"
     related = [(current.site, f"{current.name} is here")] if current else []
     if not (thread.started or thread.told_to_start):
@@ -64,9 +67,10 @@ def _check_init(thread: Thread, instr: ins.Instr, unit: str, needed: str) -> Non
         thread.told_to_start = True
     if not current or current.name != needed:
         fix = f"call {needed} first, and again after any other {unit.upper()} init"
-        thread.report(
-            "wrong-init", instr.site, f"{instr.call} needs {needed}, but {in_force}", related=related, fix=fix
-        )
+        harmless = isinstance(instr, ins.Sfpu) and not instr.has_constants
+        message = f"{instr.call} needs {needed}, but {in_force}"
+        severity: Severity = "warning" if harmless else "error"
+        thread.report("wrong-init", instr.site, message, related=related, fix=fix, severity=severity)
 
 
 def unpack(thread: Thread, instr: ins.Unpack) -> bool:
@@ -126,6 +130,15 @@ def _read_slot(thread: Thread, instr: ins.Instr, slot: int) -> Slot | None:
     return thread.slots.get(slot)
 
 
+def _builds_by_mistake(operation: ins.Operation, earlier: ins.Instr) -> bool:
+    """A sum of products is meant, and so is a reduction onto its own result or onto one that was reloaded."""
+    if operation.name == "mul":
+        return not (operation.reuse or earlier.call.startswith("mul_tiles"))
+    if operation.name in ("sum", "max") and isinstance(earlier, ins.Fpu):
+        return earlier.operation.init not in (operation.init, "copy_init")
+    return False
+
+
 def fpu(thread: Thread, instr: ins.Fpu) -> bool:
     src, operation = thread.core.src, instr.operation
     if not src.full:
@@ -138,8 +151,8 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
     else:
         _check_slot(thread, instr, slot + count - 1 if slot >= 0 else slot)
         old = thread.slots.get(slot)
-    if old and operation.name == "mul" and not operation.reuse and not old.instr.call.startswith("mul_tiles"):
-        message = f"{instr.call} adds its product to what Dst slot {slot} already holds"
+    if old and _builds_by_mistake(operation, old.instr):
+        message = f"{instr.call} does not overwrite Dst slot {slot}: it builds on what is already there"
         related = [(old.instr.site, f"{old.instr.call} wrote it here")]
         thread.report("dst-accumulates", instr.site, message, related=related, severity="warning")
     written = Slot(instr, operation.name in ("sum", "max") or bool(operation.reuse and old and old.reduced))
@@ -151,6 +164,9 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
 def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
     _check_init(thread, instr, "sfpu", instr.init)
     slots = [operand.at(thread.variables) for operand in instr.operands]
+    if instr.named_mask and (named := instr.named_mask.at(thread.variables)) != slots[1]:
+        message = f"{instr.call} takes its mask from slot {slots[1]}, next to the data, and not from {named}"
+        thread.report("ignored-argument", instr.site, message, severity="warning")
     operands = [_read_slot(thread, instr, slot) for slot in slots]
     if (slot := instr.dst.at(thread.variables)) not in slots:
         _check_slot(thread, instr, slot)
@@ -161,9 +177,9 @@ def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
 def _take_section(thread: Thread, instr: ins.Instr, closing: str) -> None:
     if thread.holding:
         message = f"{instr.call} comes again with no {closing} in between"
-        thread.report(
-            "dst-order", instr.site, message, related=[(thread.holding.site, "the earlier one is here")]
-        )
+        earlier = thread.holding.site
+        related = [(earlier, "the earlier one is here")] if earlier != instr.site else []
+        thread.report("dst-order", instr.site, message, related=related)
     thread.holding = instr
 
 
@@ -220,6 +236,10 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
     offset = thread.packed[cb.index] if instr.page is None else instr.page.at(thread.variables)
     thread.packed[cb.index] += instr.page is None
+    if instr.named_page and (named := instr.named_page.at(thread.variables)) != offset:
+        message = f"{instr.call} writes the next page in order, which is {offset}, and not page {named}"
+        fix = "to choose the page, use pack_tile(True, dst, cb, page)"
+        thread.report("ignored-argument", instr.site, message, severity="warning", fix=fix)
     buffer, index = thread.core.buffers[cb.index], thread.write_page[cb.index] + offset
     if offset >= 0 and index < cb.pages:
         accumulates = "l1_acc" in modes and modes["l1_acc"].value

@@ -1,0 +1,199 @@
+"""Kernels that span cores: multicast, semaphores, remote reads and shards."""
+
+import numpy as np
+import pytest
+
+from tensix_sim import check, simulate
+from tensix_sim import metal as tt
+from tests.metal.kit import TIMINGS, blame, edited, errors, marks, outcome, places, run_both_forms, saved
+
+BROADCAST = """\
+from tensix_sim import metal as tt
+
+def build(n=5, depth=2):
+    p = tt.Program((2, 2))
+    x = p.input("x", "bf16", (32, 32 * n))
+    y = p.output("y", "bf16", (32 * 4, 32 * n))
+    cb = p.circular_buffer("cb", "bf16", depth)
+    ready, sent = p.semaphore("ready"), p.semaphore("sent")
+
+    def send(i, page):
+        tt.noc_async_read_tile(i, x, page)
+        tt.noc_async_read_barrier()
+        tt.noc_semaphore_wait(ready, 3)
+        tt.noc_semaphore_set(ready, 0)
+        tt.noc_async_write_multicast(page, tt.get_noc_multicast_addr(0, 0, 1, 1, page), 2048, 3)
+        tt.noc_semaphore_set(sent, 1)
+        tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3)
+        tt.noc_async_write_barrier()  # of the sender
+
+    def receive():
+        tt.noc_semaphore_set(sent, 0)
+        tt.noc_semaphore_inc(tt.get_noc_addr(0, 0, ready), 1)
+        tt.noc_semaphore_wait(sent, 1)
+
+    @p.reader
+    def reader(core):
+        for i in tt.loop(n):
+            tt.cb_reserve_back(cb, 1)
+            receive() if core.index else send(i, tt.get_write_ptr(cb))
+            tt.cb_push_back(cb, 1)
+
+    @p.writer
+    def writer(core):
+        for o in tt.loop(n):
+            tt.cb_wait_front(cb, 1)
+            tt.noc_async_write_tile(core.index * n + o, y, tt.get_read_ptr(cb))
+            tt.noc.async_write_barrier()
+            tt.cb_pop_front(cb, 1)
+
+    return p
+"""
+
+FAULTS = {
+    "too many receivers": {
+        "noc_async_write_multicast": blame(
+            "multicast-count",
+            "tt.noc_async_write_multicast(page, tt.get_noc_multicast_addr(0, 0, 1, 1, page), 2048, 4)",
+        )
+    },
+    "too few receivers": {
+        "noc_semaphore_set_multicast": blame(
+            "multicast-count",
+            "tt.noc_semaphore_set_multicast_loopback_src(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3)",
+        )
+    },
+    "stepped past": {
+        "noc_semaphore_inc": "tt.noc_semaphore_inc(tt.get_noc_addr(0, 0, ready), 2)",
+        "noc_semaphore_wait(ready": blame("semaphore-overshoot"),
+    },
+    "never reset": {"noc_semaphore_set(ready": "", "noc_semaphore_wait(ready": blame("semaphore-overshoot")},
+    "one signal short": {"noc_semaphore_wait(ready": blame("deadlock", "tt.noc_semaphore_wait(ready, 4)")},
+    "signal before reserving": {
+        "cb_reserve_back": "core.index or @",
+        "noc_semaphore_wait(sent": "@\ntt.cb_reserve_back(cb, 1)",
+        "noc_async_write_multicast": blame("remote-unreserved"),
+    },
+    "reset after inviting": {
+        "noc_semaphore_set(sent, 0": "",
+        "noc_semaphore_inc": "@\ntt.noc_semaphore_set(sent, 0)",
+        "noc_semaphore_set_multicast": blame("race"),
+    },
+    "flag on the other NoC": {
+        "noc_semaphore_set_multicast": "tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3, noc=1)\ntt.noc_async_write_barrier(1)",
+        "cb_push_back": blame("race"),
+    },
+    "two writers": {
+        "noc_async_write_tile": blame(
+            "tile-two-writers", "tt.noc_async_write_tile(core.x * n + o, y, cb.get_read_ptr())"
+        )
+    },
+    "a core left out": {
+        "y = ": 'y = p.output("y", "bf16", (32 * 5, 32 * n))',
+        "noc_async_write_tile": blame("tile-unwritten"),
+    },
+}
+
+
+def whole_numbers(*shape):
+    return np.random.default_rng(0).integers(-100, 100, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("overrides", [{}, *TIMINGS[:3]], ids=str)
+def test_multicast_reaches_every_core(overrides, tmp_path):
+    x = whole_numbers(32, 160)
+    findings, result = run_both_forms(tmp_path, BROADCAST, {"x": x}, overrides=overrides)
+    assert findings == []
+    np.testing.assert_array_equal(result.outputs["y"], np.tile(x, (4, 1)))
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_fault_across_cores(name, tmp_path):
+    source = edited(FAULTS[name], BROADCAST)
+    findings, _ = run_both_forms(tmp_path, source, defines={"n": 23}, timing_only=True)
+    assert places(errors(findings))[:1] == marks(source), "\n".join(map(str, findings))
+    slow = outcome(saved(tmp_path, source), defines={"n": 23}, overrides=TIMINGS[1])[0]
+    assert slow == findings
+
+
+def test_long_multicast_is_checked_by_its_steady_state(tmp_path):
+    assert check(saved(tmp_path, BROADCAST), defines={"n": 500_000}) == []
+
+
+def test_core_reads_its_neighbours_l1():
+    p = tt.Program((3, 1))
+    x, y = p.input("x", "bf16", (32, 96)), p.output("y", "bf16", (32, 96))
+    own, fetched = (p.circular_buffer(name, "bf16", 1) for name in ("own", "fetched"))
+    loaded = p.semaphore("loaded")
+
+    @p.reader
+    def reader(core):
+        tt.noc_async_read_page(core.x, x, own.get_write_ptr())
+        tt.noc_async_read_barrier()
+        tt.noc_semaphore_inc(tt.get_noc_addr((core.x - 1) % 3, 0, loaded), 1)
+        tt.noc_semaphore_wait_min(loaded, 1)
+        tt.noc_async_read(
+            tt.get_noc_addr((core.x + 1) % 3, 0, own.get_read_ptr()), fetched.get_write_ptr(), 2048
+        )
+        tt.noc_async_read_barrier()
+        tt.noc_async_write_page(core.x, y, fetched.get_read_ptr())
+        tt.noc_async_write_barrier()
+
+    data = whole_numbers(32, 96)
+    result = simulate(p, {"x": data})
+    assert result.diagnostics == []
+    np.testing.assert_array_equal(result.outputs["y"], np.roll(data, -32, axis=1))
+
+
+def sharded_relu(memory, shape, short=0):
+    p = tt.Program((2, 2))
+    x, y = p.input("x", "bf16", shape, memory=memory), p.output("y", "bf16", shape, memory=memory)
+    tiles = x.shard[0] * x.shard[1]
+    cb_in, cb_out = (p.circular_buffer(each.name, "bf16", tiles, tensor=each) for each in (x, y))
+    p.reader(lambda core: cb_in.push_back(tiles))
+
+    @p.compute
+    def compute(core):
+        tt.init_sfpu(cb_in, cb_out)
+        tt.relu_tile_init()
+        for _ in tt.loop(tiles - short):
+            cb_in.wait_front(1)
+            cb_out.reserve_back(1)
+            tt.acquire_dst()
+            tt.copy_tile(cb_in, 0, 0)
+            tt.relu_tile(0)
+            tt.pack_tile(0, cb_out)
+            tt.release_dst()
+            cb_out.push_back(1)
+            cb_in.pop_front(1)
+
+    return p
+
+
+@pytest.mark.parametrize("memory", ["height_sharded", "width_sharded", "block_sharded"])
+@pytest.mark.parametrize("shape", [(128, 256), (150, 70)])
+def test_buffers_on_shards(memory, shape):
+    x = whole_numbers(*shape)
+    result = simulate(sharded_relu(memory, shape), {"x": x})
+    assert result.diagnostics == []
+    np.testing.assert_array_equal(result.outputs["y"], np.maximum(x, 0))
+
+
+def test_shard_with_a_tile_never_written():
+    (found,) = check(sharded_relu("block_sharded", (128, 128), short=1))
+    assert (found.code, found.count) == ("tile-unwritten", 4)
+
+
+@pytest.mark.parametrize("memory", ["l1", "height_sharded", "width_sharded", "block_sharded"])
+def test_pages_of_a_tensor_in_l1(memory, tmp_path):
+    placed = f'(64, 96), memory="{memory}", grid=(2, 2))'
+    source = edited(
+        {"x = ": f'x = p.input("x", "bf16", {placed}', "y = ": f'y = p.output("y", "bf16", {placed}'}
+    )
+    x = whole_numbers(64, 96)
+    np.testing.assert_array_equal(simulate(saved(tmp_path, source), {"x": x}).outputs["y"], np.maximum(x, 0))
+
+
+def test_work_is_split_as_ttnn_does():
+    assert tt.split_work_to_cores((2, 2), 6) == [range(2), range(2, 4), range(4, 5), range(5, 6)]
+    assert [len(share) for share in tt.split_work_to_cores((2, 2), 2, row_wise=False)] == [1, 0, 1, 0]

@@ -1,0 +1,50 @@
+"""The bundled kernels: the correct ones are right, and each faulty one is blamed at its marked line."""
+
+import numpy as np
+import pytest
+
+from tensix_sim import KernelFault, check, simulate
+from tensix_sim.bundled import bundled_programs
+from tests.metal.kit import TIMINGS, errors, marks, outcome, places, run_both_forms
+
+PROGRAMS = bundled_programs()
+FAULTS = [name for name in PROGRAMS if name.startswith("faults/")]
+KERNELS = [
+    ("relu_stream", {"tiles": 9, "depth": 1}, 0),
+    ("binary_add", {"tiles": 11}, 0.003),
+    ("binary_add", {"tiles": 29, "grid": (3, 2), "block": 2}, 0.003),
+    ("binary_add", {"tiles": 3, "grid": (2, 2)}, 0.003),
+    ("blocked_matmul", {"m": 64, "k": 192, "n": 256}, 0.008),
+    ("blocked_matmul", {"m": 128, "k": 32, "n": 128, "k_block": 1}, 0.008),
+    *(("softmax", {"rows": 40, "cols": cols}, 0.012) for cols in (1, 7, 32, 33, 200)),
+]
+
+
+@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
+@pytest.mark.parametrize(("name", "defines", "tolerance"), KERNELS)
+def test_correct_kernel(name, defines, tolerance, chip, tmp_path):
+    source = PROGRAMS[f"kernels/{name}"].read_text()
+    findings, result = run_both_forms(tmp_path, source, defines=defines, chip=chip, poison_padding=True)
+    assert findings == []
+    assert result.accuracy["y"].rel_rms <= tolerance
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_faulty_kernel(name, tmp_path):
+    source = PROGRAMS[name].read_text()
+    findings, _ = run_both_forms(tmp_path, source)
+    (mark,) = marks(source)
+    assert mark in places(errors(findings)[:1] or findings)
+    for overrides in TIMINGS[::2]:
+        assert places(outcome(PROGRAMS[name], overrides=overrides)[0])[0] == places(findings)[0]
+    if errors(findings):
+        with pytest.raises(KernelFault) as fault:
+            simulate(name)
+        assert places(fault.value.diagnostics)[0] == places(check(name))[0] == mark
+
+
+def test_wormholes_accumulate_fault_is_not_blackholes():
+    assert np.all(simulate("faults/accumulate_fault").outputs["y"] == -16)
+    result = simulate("faults/accumulate_fault", chip="blackhole")
+    assert np.all(result.outputs["y"] == -(2.0**-23))
+    assert "accumulate-fault" not in {found.code for found in result.diagnostics}
