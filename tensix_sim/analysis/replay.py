@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -41,17 +40,25 @@ class Zone(NamedTuple):
     name: str
 
 
-@dataclass
 class Store:
     """The history of a ring of pages: a circular buffer, the banks of a Src register, or Dst's slots.
 
     A position counts pages from the start of the launch without wrapping, so it names one use of a page.
     """
 
-    name: str
-    pages: int
-    counts: list[Counts] = field(default_factory=lambda: [Counts(0, 0, 0, 0)])
-    writes: dict[int, list[tuple[int, Tile]]] = field(default_factory=dict)
+    def __init__(self, name: str, pages: int) -> None:
+        self.name, self.pages = name, pages
+        self.writes: dict[int, list[tuple[int, Tile]]] = {}  # by position
+        self.claimed = self.pushed = self.popped = 0  # as far as the replay has got
+        self._changes: list[Counts] = []  # each has the one count that changed
+
+    @cached_property
+    def counts(self) -> list[Counts]:
+        """The finished history, in order of time."""
+        history = [Counts(0, 0, 0, 0)]
+        for change in sorted(self._changes):
+            history.append(Counts(*map(max, history[-1], change)))
+        return history
 
     def counts_at(self, time: int) -> Counts:
         return self.counts[bisect_right(self.counts, time, key=lambda counts: counts.time) - 1]
@@ -69,21 +76,22 @@ class Store:
         return cells
 
     def claim(self, time: int, pages: int) -> None:
-        _, claimed, pushed, popped = self.counts[-1]
-        self.counts.append(Counts(time, max(claimed, pushed + pages), pushed, popped))
+        if self.pushed + pages > self.claimed:
+            self.claimed = self.pushed + pages
+            self._changes.append(Counts(time, self.claimed, 0, 0))
 
     def push(self, time: int, pages: int) -> None:
-        _, claimed, pushed, popped = self.counts[-1]
-        self.counts.append(Counts(time, max(claimed, pushed + pages), pushed + pages, popped))
+        self.pushed += pages
+        self._changes.append(Counts(time, 0, self.pushed, 0))
 
     def pop(self, time: int, pages: int) -> None:
-        _, claimed, pushed, popped = self.counts[-1]
-        self.counts.append(Counts(time, claimed, pushed, popped + pages))
+        self.popped += pages
+        self._changes.append(Counts(time, 0, 0, self.popped))
 
     def write(self, time: int, page: int, tile: Tile) -> None:
-        position, latest = self._position(page), self.counts[-1]
-        if position >= latest.claimed:  # scratch pages are written without being reserved
-            self.claim(time, position + 1 - latest.pushed)
+        position = self._position(page)
+        if position >= self.pushed:  # scratch pages are written without being reserved
+            self.claim(time, position + 1 - self.pushed)
         self.writes.setdefault(position, []).append((time, tile))
 
     def read(self, page: int) -> Tile | None:
@@ -91,8 +99,7 @@ class Store:
         return written[-1][1] if written else None
 
     def _position(self, page: int) -> int:
-        popped = self.counts[-1].popped
-        return popped + (page - popped) % self.pages
+        return self.popped + (page - self.popped) % self.pages
 
 
 class Stores:
@@ -165,7 +172,7 @@ class CoreReplay:
             case "Reserve" | "Acquire":
                 (buffer or stores.dst).claim(time, count)
             case "Push" | "Commit":
-                (buffer or stores.dst).push(time, count)
+                (buffer or stores.dst).push(time + info.delay, count)
             case "Pop" | "Release":
                 (buffer or stores.dst).pop(time, count)
             case "Read" | "StoreTile" if buffer:
@@ -200,7 +207,7 @@ class CoreReplay:
                 source = stores.buffers[buffer]  # another core may have filled it
                 tile = source.read(page) or Tile(source.name, NONE, events.instruction[event])
                 self.carried[event] = tile
-                src.write(time, src.counts[-1].pushed, tile)
+                src.write(time, src.pushed, tile)
             src.push(time, banks)
 
     def _compute(self, event: int, stores: Stores) -> None:
@@ -208,7 +215,7 @@ class CoreReplay:
         origin = stores.dst.read(events.slot[event])
         if info.kind == "Fpu":
             for src in (stores.src_a, stores.src_b):
-                origin = origin or src.read(src.counts[-1].popped)
+                origin = origin or src.read(src.popped)
                 src.pop(events.end[event], min(events.count[event], SRC_BANKS))
         label = origin.label if origin else _MADE
         if info.call.startswith("matmul") or label == _PRODUCT:

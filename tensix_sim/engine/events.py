@@ -40,6 +40,7 @@ class EventLog:
                     price.unit,
                     instr.site[0].file,
                     instr.site[0].line,
+                    thread.push_delay if isinstance(instr, ins.Push) else 0,
                 )
                 for instr, price in zip(thread.cursor.stream.instructions, thread.prices, strict=True)
             ]

@@ -149,6 +149,7 @@ class InstructionInfo(Struct, frozen=True):
     unit: str
     file: str
     line: int
+    delay: int = 0  # cycles from its end until other threads see its effect
 
 
 class Events(Struct):

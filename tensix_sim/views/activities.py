@@ -12,13 +12,13 @@ class Activity(NamedTuple):
 
 
 ACTIVITIES = (
-    Activity("tile", "#", "works on a tile"),
-    Activity("sfpu", "S", "runs the SFPU"),
-    Activity("setup", "=", "set-up and handshakes"),
+    Activity("tile", "#", "tile work"),
+    Activity("sfpu", "S", "SFPU work"),
+    Activity("setup", "=", "set-up, handshakes"),
     Activity("input", "i", "waits for input"),
-    Activity("room", "o", "waits for output room"),
-    Activity("noc", "n", "waits for the NoC"),
-    Activity("semaphore", "s", "waits for a semaphore"),
+    Activity("room", "o", "waits for room"),
+    Activity("noc", "n", "waits for NoC"),
+    Activity("semaphore", "s", "waits for semaphore"),
 )
 _NUMBERS = {activity.key: number for number, activity in enumerate(ACTIVITIES)}
 _TILE_WORK = {"Read", "Write", "StoreTile", "Unpack", "Fpu", "Pack"}

@@ -2,6 +2,7 @@
 
 import base64
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
@@ -29,6 +30,7 @@ Json = dict[str, Any]
 
 def viewer_data(trace: Trace, max_events: int) -> Json:
     summary, page = trace.summary, _Page(trace, max_events)
+    hang = first_hang(trace)
     cores = [
         msgspec.to_builtins(core) | {"detail": page.core(number) if number in page.replays else None}
         for number, core in enumerate(summary.cores)
@@ -63,7 +65,7 @@ def viewer_data(trace: Trace, max_events: int) -> Json:
         "firstCore": core_of_interest(trace),
         "events": page.columns(),
         "hung": [page.numbers[event] for event in trace.hung if event in page.numbers],
-        "firstHang": page.numbers.get(first_hang(trace) or 0, NONE) if trace.hung else NONE,
+        "firstHang": NONE if hang is None else page.numbers[hang],
         "path": page.path(),
         "labels": list(page.labels),
         "tiles": [base64.b64encode(tile).decode() for tile in trace.tiles],
@@ -107,7 +109,7 @@ class _Page:
         if end < self._trace.summary.cycles:
             missing.append(f"everything after cycle {end:,}")
         return (
-            f"The run has {len(self._events):,} events and this page holds {self._limit:,}. Left out: "
+            f"The run has {len(self._events):,} events and a page holds {self._limit:,}. Left out: "
             f"{', and '.join(missing)}. Totals and the chip map cover the whole run."
             if missing
             else ""
@@ -166,17 +168,17 @@ class _Page:
         start, end = self._window
         opening = store.counts_at(start)
         counts = [opening, *(each for each in store.counts if start < each.time <= end)]
+        writes = [
+            (position, time, self._label(tile.label), tile.value, tile.instruction)
+            for position in sorted(store.writes)
+            for time, tile in store.writes[position]
+            if position >= opening.popped and time <= end
+        ]
         return {
             "name": store.name,
             "pages": store.pages,
-            "countSteps": [_steps(list(column)) for column in zip(*counts, strict=True)],
-            "writes": [
-                number
-                for position, writes in store.writes.items()
-                for time, tile in writes
-                if position >= opening.popped and time <= end
-                for number in (position, time, self._label(tile.label), tile.value, tile.instruction)
-            ],
+            "countSteps": [_steps(column) for column in zip(*counts, strict=True)],
+            "writeSteps": [_steps(column) for column in zip(*writes, strict=True)],
         }
 
     def _totals(self, replay: CoreReplay) -> Json:
@@ -196,7 +198,7 @@ class _Page:
         }
 
 
-def _steps(numbers: list[int]) -> list[int]:
+def _steps(numbers: Iterable[int]) -> list[int]:
     """Differences are shorter to write than the large numbers that they add up to."""
     return [after - before for before, after in pairwise([0, *numbers])]
 

@@ -18,7 +18,11 @@ class ChipMap {
     byId("chip").append(
       shape(
         "svg",
-        { viewBox: `0 0 ${width * PITCH.x} ${height * PITCH.y}`, role: "group", "aria-label": "Cores, DRAM banks and links" },
+        {
+          viewBox: `0 0 ${width * PITCH.x} ${height * PITCH.y}`,
+          role: "group",
+          "aria-label": "Cores, DRAM banks and links",
+        },
         routers,
         run.links.flatMap((link) => this.#link(link, busiest)),
         run.banks.map((bank, index) => this.#bank(bank, index)),
@@ -27,8 +31,7 @@ class ChipMap {
       element(
         "p",
         { class: "muted" },
-        "Percent busy: boxes are cores (click to open), pills DRAM banks. " +
-          `The thickest link is ${percent(busiest / run.cycles)} busy.`,
+        `% busy of cores (boxes: click one), DRAM banks (pills) and links (thickest: ${percent(busiest / run.cycles)})`,
       ),
     );
   }
@@ -73,10 +76,16 @@ class ChipMap {
     const [direction, aside] = noc ? [-1, 2] : [1, -2];
     const half = [0, 1].map((axis) => (source[axis] === target[axis] ? 0 : direction / 2));
     const title = `NoC ${noc}, ${source} to ${target}: ${percent(busy / run.cycles)} busy`;
-    return [[source, 1], [target, -1]].map(([node, sign]) => {
+    return [
+      [source, 1],
+      [target, -1],
+    ].map(([node, sign]) => {
       const [x1, y1] = this.#centre(node).map((at) => at + aside);
       const [x2, y2] = [x1 + sign * half[0] * PITCH.x, y1 + sign * half[1] * PITCH.y];
-      const weight = { "stroke-width": 0.4 + (3.6 * busy) / busiest, opacity: 0.35 + (0.65 * busy) / busiest };
+      const weight = {
+        "stroke-width": 0.4 + (3.6 * busy) / busiest,
+        opacity: 0.35 + (0.65 * busy) / busiest,
+      };
       return shape("line", { x1, y1, x2, y2, ...weight }, shape("title", {}, title));
     });
   }

@@ -1,16 +1,27 @@
 // The core: five units above the places that hold tiles, and the tiles that are on their way between them.
 
 const MOST_CELLS = 256;
-const CELL_SIZES = 6; // the style sheet's `data-size` values, from the largest down
+const CELL_SIZES = 7; // the style sheet's `data-size` values, from the largest down
+const FLIGHT = 0.2; // the share of an instruction's time that its tile takes to arrive, and to leave
+const OPERAND_PITCH = 34;
+const LONGEST_LABEL = 5;
 const BOXES = ["from", "in", "src", "dst", "out", "to"];
 
 const threadBadge = (thread, waiting) =>
-  element("span", { class: waiting ? "badge waiting" : "badge", title: THREADS[thread].name }, THREADS[thread].letter);
+  element(
+    "span",
+    { class: waiting ? "badge waiting" : "badge", title: THREADS[thread].name },
+    THREADS[thread].letter,
+  );
+
+/** A long label keeps its end, where neighbouring tiles differ. */
+const shortened = (label) => (label.length > LONGEST_LABEL ? `…${label.slice(1 - LONGEST_LABEL)}` : label);
 
 class Diagram {
   #rings = new Map(); // by store: its cells, and the caption of each group of them
   #tensors = new Map(); // by box and tensor
   #arrows = [];
+  #docks = [];
   #built = {};
 
   constructor() {
@@ -36,7 +47,9 @@ class Diagram {
     const launch = launchAt(time);
     if (this.#built.core !== core || this.#built.launch !== launch) this.#build(core, launch);
     for (const [store, ring] of this.#rings) this.#drawRing(store, ring, time);
-    for (const node of [...this.#tensors.values(), ...this.#arrows.flat()]) node.classList.remove("touched", "live");
+    for (const node of byId("diagram").querySelectorAll(".touched, .live")) {
+      node.classList.remove("touched", "live");
+    }
     const current = THREADS.map((_, thread) => core.eventAt(thread, time));
     current.forEach((event, thread) => this.#drawUnit(this.units[thread], event, core.threads[thread]));
     const moving = current.filter((event) => event !== NONE && !isStall(event));
@@ -86,10 +99,15 @@ class Diagram {
       const name = section ? `section ${first / section}` : store.name;
       const caption = element("small");
       const heading = element("p", {}, element("b", {}, name), " ", caption);
-      const own = element("div", { class: "cells" }, cells.slice(first, section ? first + section : undefined));
+      const own = element(
+        "div",
+        { class: "cells" },
+        cells.slice(first, section ? first + section : undefined),
+      );
       groups.push({ first, caption, node: element("div", { class: "ring" }, heading, own) });
     }
-    this.#rings.set(store, { cells, groups, section, register: !state.core.stores[this.#built.launch].buffers.includes(store) });
+    const register = !state.core.stores[this.#built.launch].buffers.includes(store);
+    this.#rings.set(store, { cells, groups, section, register });
     this.#drawRing(store, this.#rings.get(store), state.time);
     return groups.map((group) => group.node);
   }
@@ -105,15 +123,17 @@ class Diagram {
     const counts = store.countsAt(time);
     cells.forEach((node, page) => {
       const { state: held, tile } = store.cell(page, time, counts);
-      node.className = `cell ${held} ${tile ? "holding" : register ? "unused" : ""}`;
-      node.disabled = !tile;
-      node.title = `${store.name}[${page}]: ${held}${tile ? `, ${tile.label}` : ""}`;
-      setText(node, tile?.label ?? "");
+      const className = `cell ${held} ${tile ? "holding" : register ? "unused" : ""}`;
+      const title = `${store.name}[${page}]: ${held}${tile ? `, ${tile.label}` : ""}`;
+      if (node.title === title) return;
+      Object.assign(node, { className, title, disabled: !tile, textContent: shortened(tile?.label ?? "") });
     });
     const full = clamp(counts.pushed - counts.popped, 0, store.pages);
     const cut = store.pages > cells.length ? ` (${cells.length} drawn)` : "";
     for (const { first, caption } of groups) {
-      const owner = { free: "free", filling: "math has it", ready: "packer has it" }[store.cell(first, time, counts).state];
+      const owner = { free: "free", filling: "math has it", ready: "packer has it" }[
+        store.cell(first, time, counts).state
+      ];
       // Padding with figure spaces keeps the layout still as the count changes.
       const count = `${String(full).padStart(String(store.pages).length, "\u2007")}/${store.pages}${cut}`;
       setText(caption, section ? owner : register ? "" : count);
@@ -127,7 +147,8 @@ class Diagram {
     unit.querySelector(".badge").classList.toggle("waiting", !active || isStall(event));
     unit.classList.toggle("hung", hung.has(event));
     unit.style.setProperty("--tone", active ? `var(--${activityOf(event).key})` : "");
-    const idle = first === last ? "Not used" : state.time >= events.end[last - 1] ? "Finished" : "Not started yet";
+    const idle =
+      first === last ? "Not used" : state.time >= events.end[last - 1] ? "Finished" : "Not started yet";
     setText(doing, active ? inWords(event) : idle);
     setText(where, active ? `${lineName(instructionOf(event))} · ${instructionOf(event).call}` : "");
     unit.title = active ? `${inWords(event)}\n${instructionOf(event).text}` : "";
@@ -155,19 +176,24 @@ class Diagram {
     return (routes[instructionOf(event).kind] ?? []).filter(([from, to]) => from && to);
   }
 
+  /** A tile flies from where it was to just under its unit, stays there, and flies on to where it goes. */
   #drawMove(event, stores) {
     const thread = events.thread[event];
-    const progress = (state.time - events.start[event]) / events.cycles[event];
-    const via = this.#box(this.units[thread]);
-    return this.#ends(event, stores).map(([from, to]) => {
+    const progress = progressOf(event, state.time);
+    const arriving = progress < 0.5;
+    const away = Math.max(1 - Math.min(progress, 1 - progress) / FLIGHT, 0);
+    const routes = this.#ends(event, stores);
+    return routes.map(([from, to], operand) => {
       for (const node of [from, to]) node.classList.add("touched");
       if (from !== to) for (const arrow of this.#arrows[thread]) arrow.classList.add("live");
-      const [end, share] = progress < 0.5 ? [from, 1 - 2 * progress] : [to, 2 * progress - 1];
-      const { x, y } = this.#box(end);
-      const label = from.classList.contains("holding") && (thread === 1 || progress < 0.5) ? from.textContent : null;
-      const tile = element("span", { class: "flying" }, label ?? run.labels[events.label[event]] ?? "?");
-      tile.style.left = `${via.x + (x - via.x) * share}px`;
-      tile.style.top = `${via.bottom + 10 + (y - via.bottom - 10) * share}px`;
+      const combined = THREADS[thread].key !== "unpack" && !arriving;
+      const label =
+        from.classList.contains("holding") && !combined ? from.textContent : run.labels[events.label[event]];
+      const [dock, end] = [this.#docks[thread], this.#box(arriving ? from : to)];
+      const x = dock.x + (combined ? 0 : OPERAND_PITCH * (operand - (routes.length - 1) / 2));
+      const tile = element("span", { class: "flying" }, shortened(label ?? "data"));
+      tile.style.left = `${x + (end.x - x) * away}px`;
+      tile.style.top = `${dock.y + (end.y - dock.y) * away}px`;
       return tile;
     });
   }
@@ -188,15 +214,17 @@ class Diagram {
     const between = (a, b) => (Math.max(a.left, b.left) + Math.min(a.right, b.right)) / 2;
     this.#arrows = this.units.map((node, thread) => {
       const [unit, source, target] = [this.#box(node), boxes[thread], boxes[thread + 1]];
-      return [
-        arrow(between(unit, source), source.top - 2, unit.bottom + 3),
-        arrow(between(unit, target), unit.bottom + 2, target.top - 3),
-      ];
+      const [up, down] = [between(unit, source), between(unit, target)];
+      this.#docks[thread] = { x: (up + down) / 2, y: (unit.bottom + source.top) / 2 };
+      return [arrow(up, source.top - 2, unit.bottom + 3), arrow(down, unit.bottom + 2, target.top - 3)];
     });
     const loop = this.#box(byId("store-loop"));
     const [leftGap, rightGap] = [1, 3].map((box) => (boxes[box].right + boxes[box + 1].left) / 2);
     const unitBottom = this.#box(this.units[0]).bottom;
-    const detour = [arrow(leftGap, loop.top - 1, unitBottom + 3), arrow(rightGap, unitBottom + 2, loop.top - 2)];
+    const detour = [
+      arrow(leftGap, loop.top - 1, unitBottom + 3),
+      arrow(rightGap, unitBottom + 2, loop.top - 2),
+    ];
     byId("arrows").replaceChildren(...this.#arrows.flat(), ...(looped ? detour : []));
   }
 }

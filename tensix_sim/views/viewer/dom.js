@@ -12,7 +12,8 @@ function filled(node, attributes, children) {
   return node;
 }
 
-const element = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+const element = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
 
 const shape = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS(byId("arrows").namespaceURI, tag), attributes, children);

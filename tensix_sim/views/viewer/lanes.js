@@ -4,9 +4,18 @@ const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
 const HATCHINGS = {
   input: [[0, 8, 8, 0]],
   room: [[0, 0, 8, 8]],
-  noc: [[2, 2, 3.5, 2], [6, 6, 7.5, 6]],
-  semaphore: [[0, 8, 8, 0], [0, 0, 8, 8]],
-  sfpu: [[4, 0, 4, 8]],
+  noc: [
+    [2, 2, 3.5, 2],
+    [6, 6, 7.5, 6],
+  ],
+  semaphore: [
+    [0, 8, 8, 0],
+    [0, 0, 8, 8],
+  ],
+  sfpu: [
+    [0, 1.5, 8, 1.5],
+    [0, 5.5, 8, 5.5],
+  ],
 };
 const COLUMN = 3; // pixels that are summed up together where events are too many to draw one by one
 
@@ -26,7 +35,7 @@ class Palette {
     pen.scale(scale, scale);
     Object.assign(pen, { fillStyle: colour, globalAlpha: solid ? 1 : 0.13 });
     pen.fillRect(0, 0, 8, 8);
-    Object.assign(pen, { strokeStyle: solid ? this.panel : colour, globalAlpha: solid ? 0.35 : 0.7 });
+    Object.assign(pen, { strokeStyle: solid ? this.panel : colour, globalAlpha: solid ? 0.22 : 0.7 });
     pen.lineWidth = key === "noc" ? 1.6 : 1;
     for (const [x0, y0, x1, y1] of HATCHINGS[key]) {
       pen.moveTo(x0, y0);
@@ -70,7 +79,8 @@ class Painter {
     const power = 10 ** Math.max(Math.floor(Math.log10(rough)), 0);
     const spacing = power * [1, 2, 5, 10].find((times) => times * power >= rough);
     const ticks = [];
-    for (let time = Math.ceil(this.from / spacing) * spacing; time <= this.to; time += spacing) ticks.push(time);
+    for (let time = Math.ceil(this.from / spacing) * spacing; time <= this.to; time += spacing)
+      ticks.push(time);
     return ticks;
   }
 
@@ -83,7 +93,8 @@ class Painter {
     for (const time of this.#ticks()) {
       const [x, text] = [Math.round(this.x(time)), number(time)];
       const [width, ahead] = [this.pen.measureText(text).width + 8, this.x(state.time) - x];
-      if (ahead < -width || ahead > 2 * width) this.label([text], x, height / 2, this.right - x, this.palette.muted);
+      if (ahead < -width || ahead > 2 * width)
+        this.label([text], x, height / 2, this.right - x, this.palette.muted);
     }
   }
 
@@ -127,11 +138,26 @@ class Painter {
     const middle = top + height / 2;
     if (isStall(event)) {
       const ink = hung.has(event) ? palette.alarm : palette.ink;
-      this.label([inWords(event), `for ${run.waits[events.stall[event]]}`], x, middle, width, ink, palette.panel);
+      this.label(
+        [inWords(event), `for ${run.waits[events.stall[event]]}`],
+        x,
+        middle,
+        width,
+        ink,
+        palette.panel,
+      );
     } else {
       const tile = run.labels[events.label[event]];
-      const choices = tile ? [`${tile}: ${text}`, `${tile}: ${call}`, call.replace(/_tiles?$/, ""), tile] : [text, call];
-      this.label(choices, x, middle, width, activityOf(event).key === "setup" ? palette.ink : palette["solid-ink"]);
+      const choices = tile
+        ? [`${tile}: ${text}`, `${tile}: ${call}`, call.replace(/_tiles?$/, ""), tile]
+        : [text, call];
+      this.label(
+        choices,
+        x,
+        middle,
+        width,
+        activityOf(event).key === "setup" ? palette.ink : palette["solid-ink"],
+      );
     }
   }
 
@@ -144,7 +170,8 @@ class Painter {
       const start = Math.max(((events.start[event] - this.from) * this.scale) / COLUMN, 0);
       const end = Math.min(((events.end[event] - this.from) * this.scale) / COLUMN, columns);
       for (let column = Math.floor(start); column < end; column++) {
-        shares[column * kinds + events.activity[event]] += Math.min(end, column + 1) - Math.max(start, column);
+        shares[column * kinds + events.activity[event]] +=
+          Math.min(end, column + 1) - Math.max(start, column);
       }
     }
     const floors = new Float32Array(columns).fill(top + height);
@@ -164,11 +191,18 @@ class Painter {
   criticalPath(threadLanes) {
     const reached = threadLanes.map(() => -Infinity);
     this.pen.beginPath();
-    for (let span = firstOver(path.end, this.from); span < path.end.length && path.start[span] < this.to; span++) {
+    for (
+      let span = firstOver(path.end, this.from);
+      span < path.end.length && path.start[span] < this.to;
+      span++
+    ) {
       const event = path.event[span];
       if (event === NONE || events.core[event] !== state.core.index) continue;
       const thread = events.thread[event];
-      const [x, end] = [Math.max(Math.floor(this.x(path.start[span])), reached[thread]), Math.ceil(this.x(path.end[span]))];
+      const [x, end] = [
+        Math.max(Math.floor(this.x(path.start[span])), reached[thread]),
+        Math.ceil(this.x(path.end[span])),
+      ];
       if (end > x) this.pen.rect(x, threadLanes[thread].top + threadLanes[thread].height, end - x, 3);
       reached[thread] = end;
     }
@@ -198,7 +232,14 @@ class Painter {
     if (run.launches.length === 1) return;
     for (const { start, cycles, buffers } of run.launches.filter((launch) => launch.buffers[buffer])) {
       const [x, width] = this.#extent(start, start + cycles);
-      this.label([buffers[buffer].name], x, top + height / 2, width / 3, this.palette.muted, this.palette.panel);
+      this.label(
+        [buffers[buffer].name],
+        x,
+        top + height / 2,
+        width / 3,
+        this.palette.muted,
+        this.palette.panel,
+      );
     }
   }
 }

@@ -1,6 +1,6 @@
 // Wires the panels, buttons and keys together, and chooses where the page opens.
 
-const OPENING_EVENTS = 300;
+const OPENING_EVENTS = 100;
 
 const timeline = new Timeline();
 const darkByDefault = matchMedia("(prefers-color-scheme: dark)");
@@ -78,8 +78,11 @@ function onKey(press) {
 function introduce() {
   const grid = run.cores.length > 1 ? ` · ${run.cores.length} cores` : "";
   const fault = run.diagnostics.find((finding) => finding.severity === "error");
-  byId("facts").textContent = `${run.chip}${grid} · ${plural(run.cycles, "cycle")} · ${(run.ns / 1000).toFixed(1)} µs`;
-  const trouble = hung.size ? "This run hangs: Findings has the chain of waits." : "This run has a fault: see Findings.";
+  byId("facts").textContent =
+    `${run.chip}${grid} · ${plural(run.cycles, "cycle")} · ${(run.ns / 1000).toFixed(1)} µs`;
+  const trouble = hung.size
+    ? "This run hangs: Findings has the chain of waits."
+    : "This run has a fault: see Findings.";
   byId("verdict").textContent = fault || hung.size ? trouble : run.verdict;
   byId("verdict").classList.toggle("fault", Boolean(fault));
   Object.assign(byId("left-out"), { textContent: run.leftOut, hidden: !run.leftOut });
@@ -95,7 +98,8 @@ function liveliestCycle() {
   for (let event = first; event < Math.min(last, first + OPENING_EVENTS); event++) {
     const time = events.start[event] + Math.floor(events.cycles[event] * 0.6);
     const current = THREADS.map((_, thread) => state.core.eventAt(thread, time));
-    const score = current.filter(onTile).length + current.filter((each) => each !== NONE).length / 2;
+    const settled = (each) => onTile(each) && Math.abs(progressOf(each, time) - 0.5) < 0.5 - FLIGHT;
+    const score = current.filter(settled).length + current.filter((each) => each !== NONE).length / 2;
     if (onTile(event) && score > best.score) best = { time, score };
   }
   return best.time;

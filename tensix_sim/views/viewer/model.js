@@ -11,8 +11,9 @@ const THREADS = [
 ];
 
 function runningSum(steps) {
-  let sum = 0;
-  return Float64Array.from(steps, (step) => (sum += step));
+  const sums = new Float64Array(steps);
+  for (let index = 1; index < sums.length; index++) sums[index] += sums[index - 1];
+  return sums;
 }
 
 /** The first index from `low` up to `high` whose value is over `limit`, or `high`. */
@@ -36,17 +37,18 @@ const launchStarts = run.launches.map((launch) => launch.start);
 const launchAt = (time) => Math.max(firstOver(launchStarts, time) - 1, 0);
 const instructionOf = (event) => run.instructions[events.instruction[event]];
 const isStall = (event) => events.stall[event] !== NONE;
+const progressOf = (event, time) => (time - events.start[event]) / events.cycles[event];
 const activityOf = (event) => run.activities[events.activity[event]];
 const coreName = (core) => `${run.cores[core].x},${run.cores[core].y}`;
 const lineName = ({ file, line }) => (run.sources.length > 1 ? `${file}:${line}` : `line ${line}`);
 
 /** The history of a ring of pages. It mirrors `Store` in `replay.py`. */
 class Store {
-  #writes;
-
-  constructor(stored) {
-    Object.assign(this, stored);
-    [this.time, this.claimed, this.pushed, this.popped] = stored.countSteps.map(runningSum);
+  constructor({ name, pages, countSteps, writeSteps }) {
+    Object.assign(this, { name, pages });
+    [this.time, this.claimed, this.pushed, this.popped] = countSteps.map(runningSum);
+    const [position = [], time, label, value, instruction] = writeSteps.map(runningSum);
+    this.writes = { position, time, label, value, instruction }; // by position, then time
   }
 
   countsAt(time) {
@@ -58,20 +60,16 @@ class Store {
     const position = popped + ((((page - popped) % this.pages) + this.pages) % this.pages);
     return {
       state: position < pushed ? "ready" : position < claimed ? "filling" : "free",
-      tile: this.#writesByPosition().get(position)?.findLast((tile) => tile.time <= time),
+      tile: this.#tileAt(position, time),
     };
   }
 
-  #writesByPosition() {
-    if (!this.#writes) {
-      this.#writes = new Map();
-      for (let at = 0; at < this.writes.length; at += 5) {
-        const [position, time, label, value, instruction] = this.writes.slice(at, at + 5);
-        if (!this.#writes.has(position)) this.#writes.set(position, []);
-        this.#writes.get(position).push({ time, label: run.labels[label], value, instruction });
-      }
-    }
-    return this.#writes;
+  #tileAt(position, now) {
+    const { position: positions, time, label, value, instruction } = this.writes;
+    const first = firstOver(positions, position - 1);
+    const write = firstOver(time, now, first, firstOver(positions, position)) - 1;
+    if (write < first) return null;
+    return { label: run.labels[label[write]], value: value[write], instruction: instruction[write] };
   }
 }
 
@@ -97,7 +95,9 @@ class Core {
   momentFrom(time, forward, threads = this.threads) {
     const moments = threads.flatMap(({ first, last }) =>
       [events.start, events.end].flatMap((edges) => {
-        const next = forward ? firstOver(edges, time, first, last) : firstOver(edges, time - 1, first, last) - 1;
+        const next = forward
+          ? firstOver(edges, time, first, last)
+          : firstOver(edges, time - 1, first, last) - 1;
         return next >= first && next < last ? [edges[next]] : [];
       }),
     );
@@ -107,7 +107,9 @@ class Core {
   /** The nearest event of `thread` that starts after `time`, or before it, and passes `test`. */
   search(thread, time, forward, test) {
     const { first, last } = this.threads[thread];
-    let event = forward ? firstOver(events.start, time, first, last) : firstOver(events.start, time - 1, first, last) - 1;
+    let event = forward
+      ? firstOver(events.start, time, first, last)
+      : firstOver(events.start, time - 1, first, last) - 1;
     for (; event >= first && event < last; event += forward ? 1 : -1) if (test(event)) return event;
     return NONE;
   }
@@ -137,7 +139,8 @@ const WORK_IN_WORDS = {
 };
 
 function inWords(event) {
-  if (isStall(event)) return `Waits ${hung.has(event) ? "for ever " : ""}for ${run.waits[events.stall[event]]}`;
+  if (isStall(event))
+    return `Waits ${hung.has(event) ? "for ever " : ""}for ${run.waits[events.stall[event]]}`;
   const { kind, call, launch } = instructionOf(event);
   const tile = run.labels[events.label[event]] ?? "data";
   const buffer = run.launches[launch].buffers[events.buffer[event]]?.name ?? "L1";

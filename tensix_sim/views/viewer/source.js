@@ -42,12 +42,18 @@ class Source {
 
   #build(core) {
     this.#core = core;
-    const costs = new Map(core.lines.map(([file, line, work, wait]) => [lineKey({ file, line }), { work, wait }]));
+    const costs = new Map(
+      core.lines.map(([file, line, work, wait]) => [lineKey({ file, line }), { work, wait }]),
+    );
     const most = core.lines.reduce((largest, [, , work]) => Math.max(largest, work), 1);
     const blamed = new Set(run.diagnostics.map(lineKey));
     const tables = run.sources.map(({ file, lines, omitted }) => {
       const name = omitted ? `${file} (${plural(omitted, "line")} left out)` : file;
-      const heading = element("tr", {}, ["work", "wait", "", "", name].map((text) => element("th", {}, text)));
+      const heading = element(
+        "tr",
+        {},
+        ["work", "wait", "", "", name].map((text) => element("th", {}, text)),
+      );
       const rows = lines.map(([line, text]) => {
         const key = lineKey({ file, line });
         const row = this.#row(file, line, text, costs.get(key), most);
@@ -57,7 +63,11 @@ class Source {
       });
       return element("table", {}, element("thead", {}, heading), element("tbody", {}, rows));
     });
-    byId("source").replaceChildren(...(tables.length ? tables : [element("p", { class: "tab muted" }, "This program has no source text.")]));
+    byId("source").replaceChildren(
+      ...(tables.length
+        ? tables
+        : [element("p", { class: "tab muted" }, "This program has no source text.")]),
+    );
   }
 
   #row(file, line, text, cost, most) {
@@ -68,11 +78,21 @@ class Source {
     return element(
       "tr",
       cost ? { class: "ran", title: "Run to this line", ...pressable(() => runToLine(file, line)) } : {},
-      element("td", { class: "cost work", "--share": percent((cost?.work ?? 0) / most) }, cost?.work && number(cost.work)),
+      element(
+        "td",
+        { class: "cost work", "--share": percent((cost?.work ?? 0) / most) },
+        cost?.work && number(cost.work),
+      ),
       element("td", { class: "cost" }, cost?.wait && number(cost.wait)),
       element("td", { class: "marks" }),
       element("td", { class: "number" }, `${line}`),
-      element("td", {}, element("span", { class: "indent" }, indent), code.trim(), element("span", { class: "comment" }, remark)),
+      element(
+        "td",
+        {},
+        element("span", { class: "indent" }, indent),
+        code.trim(),
+        element("span", { class: "comment" }, remark),
+      ),
     );
   }
 }

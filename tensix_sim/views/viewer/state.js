@@ -44,7 +44,8 @@ const fit = () => setView(0, run.cycles);
 
 function goTo(time) {
   update({ time: clamp(time, ...state.core.window), pointed: null });
-  if (state.time < state.from || state.time > state.from + state.span) setView(state.time - state.span / 4, state.span);
+  if (state.time < state.from || state.time > state.from + state.span)
+    setView(state.time - state.span / 4, state.span);
 }
 
 function step(forward, onlyMarked = false) {

@@ -14,7 +14,7 @@ class Timeline {
 
   constructor() {
     this.restyle();
-    new ResizeObserver(() => update()).observe(this.#canvas);
+    new ResizeObserver(() => update()).observe(this.#canvas.parentElement);
     this.#canvas.addEventListener("wheel", (wheel) => this.#onWheel(wheel), { passive: false });
     this.#canvas.addEventListener("pointerdown", (pointer) => this.#onPress(pointer));
     this.#canvas.addEventListener("pointermove", (pointer) => this.#onMove(pointer));
@@ -27,32 +27,35 @@ class Timeline {
     this.#palette = new Palette();
     this.#painted = "";
     const entry = (meaning, fill, top = 0) => {
-      const swatch = element("canvas", { width: 20, height: 12 });
-      Object.assign(swatch.getContext("2d"), { fillStyle: fill }).fillRect(0, top, 20, 12 - 2 * top);
+      const swatch = element("canvas", { width: 16, height: 12 });
+      Object.assign(swatch.getContext("2d"), { fillStyle: fill }).fillRect(0, top, 16, 12 - 2 * top);
       return element("span", {}, swatch, meaning);
     };
     const used = new Set(events.activity);
     byId("legend").replaceChildren(
-      ...run.activities.flatMap(({ meaning }, kind) => (used.has(kind) ? entry(meaning, this.#palette.fills[kind]) : [])),
+      ...run.activities.flatMap(({ meaning }, kind) =>
+        used.has(kind) ? entry(meaning, this.#palette.fills[kind]) : [],
+      ),
       entry("critical path", this.#palette.ink, 4.5),
     );
   }
 
-  /** The middle of an event on the canvas, if it is one of this core's. */
-  pointOf(event) {
-    const lane = this.#threadLanes[events.thread[event]];
-    const x = (this.painter.x(events.start[event]) + this.painter.x(events.end[event])) / 2;
-    return { x, y: lane.top + lane.height / 2 };
-  }
-
-  get #threadLanes() {
+  get threadLanes() {
     return this.#lanes.filter((lane) => "thread" in lane);
   }
 
   draw() {
-    const { clientWidth: width, clientHeight: height } = this.#canvas;
+    const { clientWidth: width, clientHeight: height } = this.#canvas.parentElement;
     if (width <= GUTTER || !height) return;
-    const picture = [width, height, devicePixelRatio, state.from, state.span, state.core.index, state.thread].join();
+    const picture = [
+      width,
+      height,
+      devicePixelRatio,
+      state.from,
+      state.span,
+      state.core.index,
+      state.thread,
+    ].join();
     if (picture !== this.#painted) this.#paintLanes(width, height);
     this.#painted = picture;
     const painter = (this.painter = this.#freshPainter(this.#canvas, width, height));
@@ -67,7 +70,11 @@ class Timeline {
   }
 
   #freshPainter(canvas, width, height) {
-    Object.assign(canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
+    Object.assign(canvas, {
+      width: Math.round(width * devicePixelRatio),
+      height: Math.round(height * devicePixelRatio),
+    });
+    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
     return new Painter(pen, this.#palette, GUTTER, width - 10);
@@ -102,7 +109,7 @@ class Timeline {
       else if ("thread" in lane) painter.thread(lane);
       else painter.occupancy(lane);
     }
-    painter.criticalPath(this.#threadLanes);
+    painter.criticalPath(this.threadLanes);
   }
 
   #drawName({ pen, palette }, lane) {
@@ -145,10 +152,12 @@ class Timeline {
   #drawSelection(painter) {
     if (state.selected === NONE) return;
     const { pen } = painter;
-    const here = [events.cause[state.selected], state.selected].filter((event) => events.core[event] === state.core.index);
+    const here = [events.cause[state.selected], state.selected].filter(
+      (event) => events.core[event] === state.core.index,
+    );
     Object.assign(pen, { strokeStyle: this.#palette.alarm, lineWidth: 2 });
     const tips = here.map((event) => {
-      const { top, height } = this.#threadLanes[events.thread[event]];
+      const { top, height } = this.threadLanes[events.thread[event]];
       const [x, end] = [painter.x(events.start[event]), painter.x(events.end[event])];
       pen.strokeRect(x, top, end - x, height);
       return [end, top + height / 2];
@@ -161,7 +170,8 @@ class Timeline {
 
   #under({ offsetX, offsetY }) {
     const time = state.from + (offsetX - GUTTER) / this.painter.scale;
-    const lane = this.#lanes.find(({ top, height, gap }) => offsetY >= top && offsetY < top + height + gap) ?? {};
+    const lane =
+      this.#lanes.find(({ top, height, gap }) => offsetY >= top && offsetY < top + height + gap) ?? {};
     const event = "thread" in lane && offsetX >= GUTTER ? state.core.eventAt(lane.thread, time) : NONE;
     return { time: Math.max(time, state.from), lane, event };
   }
@@ -179,7 +189,12 @@ class Timeline {
 
   #onPress(pointer) {
     this.#canvas.setPointerCapture(pointer.pointerId);
-    this.#drag = { x: pointer.offsetX, from: state.from, scrubs: this.#under(pointer).lane.ruler, moved: false };
+    this.#drag = {
+      x: pointer.offsetX,
+      from: state.from,
+      scrubs: this.#under(pointer).lane.ruler,
+      moved: false,
+    };
   }
 
   #onMove(pointer) {

@@ -1,0 +1,62 @@
+"""The small traced runs that the views are tested on."""
+
+from functools import cache
+
+import numpy as np
+
+from tensix_sim import simulate
+from tensix_sim.bundled import FOLDER
+from tensix_sim.trace.model import NONE, THREADS
+
+X = (np.arange(32 * 128, dtype=np.float32).reshape(32, 128) % 251) - 100
+"""Four tiles whose values bf16 holds exactly."""
+
+MARKUP = '</script><!--<img src=x onerror="window.hit=1">[bold]$data'
+ESCAPE = "\x1b[2J"
+CIRCULAR_WAIT = FOLDER / "faults" / "circular_wait.py"
+
+
+@cache
+def relu():
+    return simulate("relu_stream", {"x": X}, defines={"tiles": 4}, trace=True).trace
+
+
+@cache
+def attention():
+    return simulate("attention", defines={"heads": 1, "seq": 64}, timing_only=True, trace=True).trace
+
+
+@cache
+def grid():
+    return simulate("matmul", grid=(2, 2), timing_only=True, trace=True).trace
+
+
+@cache
+def deadlock():
+    return simulate(CIRCULAR_WAIT, trace=True, keep_going=True).trace
+
+
+def write_marked_up_kernel(folder):
+    """relu_stream, with markup in its path, a comment, a buffer's name and a zone's."""
+    text = (FOLDER / "kernels" / "relu_stream.py").read_text(encoding="utf-8")
+    text = text.replace('circular_buffer("in"', f"circular_buffer({MARKUP + ESCAPE!r}")
+    zoned = f"with tt.zone({MARKUP!r}): tt.relu_tile(0)  # {MARKUP}{ESCAPE}"
+    path = folder / "<img src=x onerror=hit=1>[bold].py"
+    path.write_text(text.replace("tt.relu_tile(0)", zoned), encoding="utf-8")
+    return path
+
+
+def find(trace, thread, kind, stalled=False):
+    """The events in which `thread` runs, or waits in, an instruction of that kind."""
+    events = trace.events
+    return [
+        event
+        for event in range(len(events))
+        if THREADS[events.thread[event]] == thread
+        and trace.instructions[events.instruction[event]].kind == kind
+        and (events.stall[event] != NONE) == stalled
+    ]
+
+
+def line_of(trace, event):
+    return trace.instructions[trace.events.instruction[event]].line

@@ -1,0 +1,55 @@
+"""`tensix-sim view` and the notebook's summary, as far as they can be tested with no browser."""
+
+import html
+import json
+
+import pytest
+
+from tensix_sim import simulate
+from tensix_sim.trace.files import save_trace
+from tensix_sim.views.html import render_html
+from tests.cli.command import tensix_sim
+from tests.views import runs
+
+
+@pytest.fixture
+def saved(tmp_path):
+    save_trace(runs.relu(), tmp_path / "run.json")
+    return tmp_path / "run.json"
+
+
+def test_view_writes_the_same_page_beside_the_trace_or_where_it_is_told(saved):
+    beside, elsewhere = saved.with_name("run.html"), saved.with_name("other.html")
+    assert tensix_sim(f"view {saved}") == (0, f"{beside}\n", "")
+    assert tensix_sim(f"view {saved} -o {elsewhere}").status == 0
+    assert beside.read_text("utf-8") == elsewhere.read_text("utf-8") == render_html(runs.relu())
+
+
+def test_view_never_overwrites_the_trace(saved):
+    before = saved.read_bytes()
+    assert tensix_sim(f"view {saved} --html {saved}").status == 2
+    assert saved.read_bytes() == before
+
+
+def test_view_refuses_a_damaged_trace_and_writes_nothing(saved):
+    stored = json.loads(saved.read_text("utf-8"))
+    stored["tensix_sim"]["summary"]["launches"][0]["buffers"].pop()
+    saved.write_text(json.dumps(stored))
+    status, _, err = tensix_sim(f"view {saved}")
+    assert status == 2 and "damaged" in err
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_the_page_names_no_folder_of_the_machine():
+    assert str(runs.CIRCULAR_WAIT.parent) not in render_html(runs.deadlock())
+
+
+def test_a_result_without_events_shows_its_summary_as_text(tmp_path):
+    result = simulate(runs.write_marked_up_kernel(tmp_path), defines={"tiles": 2})
+    shown = result._repr_html_()
+    assert f"{result.cycles:,} cycles" in shown and html.escape(runs.MARKUP) in shown
+    assert "<img" not in shown and "<iframe" not in shown
+
+
+def test_a_reference_run_shows_that_it_has_no_timing():
+    assert "no timing" in simulate("exp", reference=True)._repr_html_()
