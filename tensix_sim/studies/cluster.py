@@ -21,7 +21,9 @@ _CONNECT_SECONDS = 5
 _ONE_AT_A_TIME = threading.Lock()  # loading a kernel file changes sys.path, which a worker's threads share
 
 
-def require_dask() -> None:
+def require_dask(address: str) -> None:
+    if not address:  # for which Dask would start a cluster of its own
+        raise bad_input("bad-option", "--scheduler is empty", "give an address, as in tcp://HOST:8786")
     if not find_spec("distributed"):
         raise bad_input("missing-extra", "--scheduler needs Dask", "pip install 'tensix-sim[dask]'")
 

@@ -12,6 +12,7 @@ import msgspec
 from tensix_sim import isa
 from tensix_sim.diagnostics import BadInput, Location, bad_input
 from tensix_sim.files import require_writable
+from tensix_sim.options import Options
 from tensix_sim.studies.sources import kernel_sources
 from tensix_sim.studies.subject import Outcome, Subject
 
@@ -46,7 +47,7 @@ def study_digest(subject: Subject, accuracy: bool) -> str | None:
     simulator = hashlib.sha256()
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         simulator.update(file.read_bytes())
-    return digest([text, arrays, subject.options, accuracy, simulator.hexdigest()])
+    return digest([text, arrays, Options.of(**subject.options), accuracy, simulator.hexdigest()])
 
 
 class Journal:

@@ -143,7 +143,7 @@ def _require_settings(accuracy: bool, workers: int | None, scheduler: str | None
             raise bad_input(
                 "bad-option", "--workers cannot apply with --scheduler", "leave one of the two out"
             )
-        require_dask()
+        require_dask(scheduler)
 
 
 def _trials(

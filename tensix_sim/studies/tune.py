@@ -29,6 +29,7 @@ from tensix_sim.studies.workers import Runner
 _BLOCKS = (1, 2, 4, 8, 16, 32)
 _DEPTHS = (1, 2, 3, 4, 8)
 _ARITHMETIC = ("precision", "fidelity")
+_VALUES_TRIED_AGAIN = 4  # the best of each setting, once another setting has moved
 
 
 class _Point(NamedTuple):
@@ -108,7 +109,7 @@ def _axes(subject: Subject, config: Settings) -> dict[str, Sequence[Any]]:
     sides = [sorted({most, *(1 << power for power in range(most.bit_length()))}) for most in chip.grid]
     axes: dict[str, Sequence[Any]] = {
         "precision": PRECISIONS,
-        "fidelity": [fidelity.value for fidelity in Fidelity],
+        "fidelity": [fidelity.value for fidelity in reversed(Fidelity)],
         "grid": [grid_text(*grid) for grid in product(*sides)],
         "block": _BLOCKS,
         "depth": _DEPTHS,
@@ -181,14 +182,16 @@ class _Search:
 
     def _descend(self, point: _Point) -> _Point:
         """Take the best value of one setting after another, until none changes."""
-        while True:
+        before = None
+        while point != before:
             before = point
             for name, values in self._schedule.items():
-                line = [point, *(point.moved({name: value}) for value in values)]
-                self._try(line)
-                point = min(line, key=self._cost)
-            if point == before:
-                return point
+                line = {value: point.moved({name: value}) for value in values}
+                self._try(line.values())
+                point = min(point, *line.values(), key=self._cost)
+                ranked = sorted(zip(map(self._cost, line.values()), line, strict=True))
+                self._schedule[name] = [value for _, value in ranked[:_VALUES_TRIED_AGAIN]]
+        return point
 
     def _try(self, points: Iterable[_Point], values: bool = False) -> None:
         new = [point for point in dict.fromkeys(points) if point not in self.outcomes]
