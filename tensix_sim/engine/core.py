@@ -53,6 +53,7 @@ class Thread:
         self.start = self.now = start
         self.prices = [costs.price(instr, number) for instr in stream.instructions]
         self.cycles = [price.cycles for price in self.prices]
+        self.push_delay = costs.pack_drain if number == ins.PACK else 0  # its last tile is still on its way
         self.busy = [0] * len(self.prices)
         self.stalled = [0] * len(self.prices)
         # Each RISC-V core keeps its own pointers, as pages from the start of each buffer.

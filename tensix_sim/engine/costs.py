@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.launch import Launch
+from tensix_sim.metal.launch import SRC_BANKS, Launch
+from tensix_sim.metal.tensor import ceil_div
 from tensix_sim.numerics import SfpuLibrary
 
 Terms = tuple[tuple[str, float], ...]
@@ -21,6 +22,24 @@ class Price(NamedTuple):
     terms: Terms
 
 
+class _Flow(NamedTuple):
+    """The tiles of one call: some are held in Src while the others stream past them."""
+
+    streamed: int
+    streamed_bytes: int
+    held: int
+    held_bytes: int
+
+
+def _flow(instr: ins.Unpack) -> _Flow:
+    """A matmul block holds its shorter side, a tile in each bank, and streams the longer one past them."""
+    a, b = (operand.cb.page_bytes if operand else 0 for operand in (instr.src_a, instr.src_b))
+    rows, cols = instr.operation.rows, instr.operation.cols
+    if cols >= rows:
+        return _Flow(cols * ceil_div(rows, SRC_BANKS), a, rows, b)
+    return _Flow(rows * ceil_div(cols, SRC_BANKS), b, cols, a)
+
+
 def unit_of(key: str) -> str:
     """The unit that a parameter belongs to: `sfpu` for `sfpu_approx.exp`."""
     return key.partition(".")[0].partition("_")[0]
@@ -31,6 +50,7 @@ class Costs:
         self._chip, self._settings = launch.chip, launch.settings
         self._prices: dict[Terms, Price] = {}
         self.accumulating_pack = self._priced((self._term("pack.accumulate"),)).cycles
+        self.pack_drain = self._priced((self._term("pack.drain"),)).cycles
 
     def price(self, instr: ins.Instr, thread: int) -> Price:
         return self._priced(self._terms(instr, thread))
@@ -38,7 +58,7 @@ class Costs:
     def head_start(self, unpack: ins.Unpack) -> int:
         """How long before the end of a block's unpacking the FPU may start on it without running dry."""
         products = unpack.operation.rows * unpack.operation.cols
-        shorter = min(self.price(unpack, ins.UNPACK).cycles, self._priced(self._fpu(unpack.operation)).cycles)
+        shorter = min(self.price(unpack, ins.UNPACK).cycles, self._priced(self._fpu(unpack)).cycles)
         return shorter * (products - 1) // products
 
     def _priced(self, terms: Terms) -> Price:
@@ -65,21 +85,25 @@ class Costs:
         match instr:
             case ins.BufferOp():
                 return (term("risc.buffer_call"),)
-            case ins.Acquire() | ins.Commit() | ins.DstWait() | ins.Release():
+            case ins.Acquire() | ins.Commit() | ins.DstWait():
                 return (term("risc.dst_call"),)
+            case ins.Release():
+                return term("risc.dst_call"), term("pack.release")
             case ins.Unpack():
                 return self._unpack(instr)
             case ins.Fpu():
-                return self._fpu(instr.operation)
+                return self._fpu(instr.unpack)
             case ins.Sfpu():
                 return (term(self._sfpu_key(instr), 1 if instr.faces == "all" else 0.5),)
             case ins.Pack():
                 return term("pack.call"), self._moving("pack.bytes_per_cycle", instr.cb.page_bytes)
             case ins.Transfer():
                 call = term("noc.read_call" if isinstance(instr, ins.Read) else "noc.write_call")
-                return (call, term("noc.address")) if instr.by_page else (call,)
+                return (call, term("noc.bank_address")) if instr.by_page else (call,)
             case ins.MakeAddress():
-                return (term("noc.address"),)
+                return (
+                    term("noc.address" if isinstance(instr.remote, ins.CoreRange) else "noc.bank_address"),
+                )
             case ins.Barrier():
                 return (term("noc.barrier_call"),)
             case ins.SemaphoreInc():
@@ -97,14 +121,27 @@ class Costs:
         raise AssertionError(f"{instr.call} has no cost")
 
     def _unpack(self, instr: ins.Unpack) -> Terms:
-        a, b = (operand.cb.page_bytes if operand else 0 for operand in (instr.src_a, instr.src_b))
-        rows, cols = instr.operation.rows, instr.operation.cols
-        # In a matmul block one operand stays loaded while the other streams past, along the longer side.
-        size = rows * cols * a + rows * b if cols >= rows else rows * cols * b + cols * a
-        return self._term("unpack.call"), self._moving("unpack.bytes_per_cycle", size)
+        flow = _flow(instr)
+        size = flow.streamed * flow.streamed_bytes + flow.held * flow.held_bytes
+        return (
+            self._term("unpack.call"),
+            self._term("unpack.tile", flow.streamed - 1),
+            self._moving("unpack.bytes_per_cycle", size),
+        )
 
-    def _fpu(self, operation: ins.Operation) -> Terms:
-        term, phases = self._term, self._settings.fidelity.phases
+    def _matmul(self, unpack: ins.Unpack) -> Terms:
+        flow, products = _flow(unpack), unpack.operation.rows * unpack.operation.cols
+        # With both banks held, the next pair cannot be unpacked while the FPU works. That wait is the
+        # FPU's, so it takes the unpacker's rate as built: `speed.unpack` does not shorten it.
+        pairs = flow.held // SRC_BANKS
+        return (
+            self._term("fpu.matmul_phase", self._settings.fidelity.phases * products),
+            self._term("fpu.matmul_tile", products),
+            self._term("fpu.refill", pairs * flow.held_bytes / self._chip["unpack.bytes_per_cycle"]),
+        )
+
+    def _fpu(self, unpack: ins.Unpack) -> Terms:
+        term, phases, operation = self._term, self._settings.fidelity.phases, unpack.operation
         match operation.name:
             case "copy" | "transpose":
                 work = term("fpu.copy")
@@ -113,7 +150,7 @@ class Costs:
             case "mul":
                 work = term("fpu.mul_phase", phases)
             case "matmul":
-                work = term("fpu.matmul_phase", phases * operation.rows * operation.cols)
+                return term("fpu.call"), *self._matmul(unpack)
             case "max" if operation.dim == "row":
                 work = term("fpu.reduce_row_max")
             case _:

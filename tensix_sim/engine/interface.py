@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from tensix_sim.engine.core import CoreState, Thread
 from tensix_sim.engine.network import Network, Packet, Pending, Port
@@ -10,6 +11,17 @@ from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.tensor import shard_owner
 
 _WORD_BYTES = 4
+
+
+def _linked_multicasts(instructions: list[ins.Instr]) -> set[int]:
+    """The data multicasts that a flag follows at once. Real kernels link the two, to reserve one path."""
+    commands = [instr for instr in instructions if isinstance(instr, ins.Transfer | ins.Barrier)]
+    return {
+        data.index
+        for data, flag in pairwise(commands)
+        if isinstance(data, ins.Write) and isinstance(flag, ins.Write)
+        if data.num_dests and flag.num_dests and flag.flag and not data.flag
+    }
 
 
 class NocInterface:
@@ -26,6 +38,7 @@ class NocInterface:
         self._variables = thread.cursor.variables
         self._here = (thread.core.place.x, thread.core.place.y)
         self._ports = [network.core_port(noc, *self._here) for noc in (0, 1)]
+        self._linked = _linked_multicasts(thread.cursor.stream.instructions)
         self.outstanding = network.outstanding
         self.pending = {
             until: [Pending(thread.rank, thread.wakeup) for _ in self._ports]
@@ -69,6 +82,7 @@ class NocInterface:
         route = self._network.route(self._ports[noc], target)
         size = instr.size.at(self._variables)
         packet = Packet(route, size, thread.event, self.pending["writes"][noc], self.pending["flushed"][noc])
+        packet.linked = instr.index in self._linked
         if instr.flag:
             assert isinstance(remote, ins.CoreRange)
             value = thread.core.semaphores[instr.local.offset].value

@@ -42,6 +42,7 @@ class Pending:
 class Bank:
     index: int
     free: float = 0.0
+    busy_until: list[float] = field(default_factory=lambda: [0.0, 0.0])  # with reads, and with writes
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +53,7 @@ class Port:
     node: Node
     bank: Bank | None
     free: float = 0.0
+    held: "Route | None" = None  # the path that a linked multicast keeps for the next packet
     queue: "deque[Packet]" = field(default_factory=deque)
     routes: "dict[Port | tuple[Port, ...], Route]" = field(default_factory=dict)
 
@@ -64,7 +66,7 @@ class Route:
     links: tuple[int, ...]
     latencies: tuple[float, ...]  # to each target, with no contention
     back: float  # of a request or an acknowledgement, which carries no payload
-    setup: float | None  # of a multicast's path
+    setup: float  # of a multicast's path
 
 
 @dataclass(slots=True)
@@ -74,6 +76,7 @@ class Packet:
     event: int
     done: Pending
     sent: Pending | None = None  # None for a read
+    linked: bool = False
     on_send: Callable[[], object] | None = None
     on_arrival: Callable[[float, Port], None] | None = None
 
@@ -85,13 +88,17 @@ class Network:
         noc, dram = chip["speed.noc"], chip["speed.dram"]
         self.outstanding: int = chip["noc.outstanding"]
         self._packet_bytes: int = chip["noc.packet_bytes"]
-        self._byte_time: float = 1 / chip["noc.bytes_per_cycle"] / noc
+        self._byte_time: float = 1 / (chip["noc.bytes_per_cycle"] * chip["noc.payload_efficiency"] * noc)
+        self._router_slack: float = chip["noc.router_buffer_bytes"] * self._byte_time
         self._overhead: float = chip["noc.packet_overhead"] / noc
         self._hop: float = chip["noc.hop"] / noc
         self._endpoint: float = chip["noc.endpoint"] / noc
         self._multicast_hop: float = chip["noc.multicast_hop"] / noc
         self._dram_latency: float = chip["dram.latency"] / dram
         self.bank_byte_time: float = 1 / chip["dram.bank_bytes_per_cycle"] / dram
+        self._mixed_byte_time: float = self.bank_byte_time / chip["dram.mixed_efficiency"]
+        self._write_latency: float = chip["dram.write_latency"] / dram
+        self._write_slack: float = chip["dram.write_buffer_bytes"] * self.bank_byte_time
         banks = [Bank(index) for index in range(chip["dram.banks"])]
         self.bank_ports = [
             [Port(noc, self.plan.bank(bank.index, noc), bank) for bank in banks] for noc in (0, 1)
@@ -118,7 +125,9 @@ class Network:
         route = packet.route
         while packet.size > self._packet_bytes:
             packet.size -= self._packet_bytes
-            self.issue(now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent))
+            self.issue(
+                now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent, packet.linked)
+            )
         packet.done.count += 1
         if packet.sent:
             packet.sent.count += 1
@@ -136,16 +145,17 @@ class Network:
                 busy[link] += cycles
         return {link: busy[index] for link, index in self._links.items() if link[2] != _INTERFACE}
 
-    def _serve(self, bank: Bank, now: float, size: int) -> float:
+    def _serve(self, bank: Bank, now: float, size: int, writes: bool) -> float:
         """Queue at a bank, and give the time at which it has moved the last byte."""
         self.bank_bytes[bank.index] += size
-        bank.free = max(now, bank.free) + size * self.bank_byte_time
+        byte_time = self._mixed_byte_time if bank.busy_until[not writes] > now else self.bank_byte_time
+        bank.free = bank.busy_until[writes] = max(now, bank.free) + size * byte_time
         return bank.free
 
     def _fetch(self, now: float, packet: Packet) -> None:
         assert packet.route.source.bank
         # The reply streams out while the bank is still reading.
-        ready = self._serve(packet.route.source.bank, now, packet.size) - packet.size * self._byte_time
+        ready = self._serve(packet.route.source.bank, now, packet.size, False) - packet.size * self._byte_time
         self._at(max(now, ready), packet.done.rank, self._queue, packet)
 
     def _queue(self, now: float, packet: Packet) -> None:
@@ -159,13 +169,11 @@ class Network:
 
     def _send(self, now: float, port: Port) -> None:
         packet = port.queue.popleft()
-        route, link_free = packet.route, self._link_free
+        route = packet.route
         length = packet.size * self._byte_time + self._overhead
-        start = now + (route.setup or 0)
-        for link in route.links:
-            if link_free[link] > start:
-                start = link_free[link]
-            link_free[link] = start + length
+        start = now if port.held is route else now + route.setup
+        port.held = route if packet.linked else None
+        start = self._book(route.links, start, length)
         # Waiting for a link holds the port back too, so that flows which share a link take turns.
         port.free = end = start + length
         self.route_busy[route.index] += length
@@ -185,11 +193,32 @@ class Network:
         else:
             packet.done.finish(now, end + max(route.latencies) + route.back, packet.event)
 
+    def _book(self, links: tuple[int, ...], start: float, length: float) -> float:
+        """Take each link as it comes free, and give the time at which the packet gets the last one.
+
+        A blocked packet keeps the links behind it, but for what the routers in between can buffer.
+        """
+        link_free, ends = self._link_free, []
+        for link in links:
+            if link_free[link] > start:
+                start = link_free[link]
+            ends.append(start + length)
+        held = start + length
+        for link in reversed(links):
+            end = ends.pop()
+            if end > held:
+                held = end
+            link_free[link] = held
+            held -= self._router_slack
+        return start
+
     def _store(self, now: float, packet: Packet) -> None:
         bank = packet.route.targets[0].bank
         assert bank
-        stored = max(self._serve(bank, now, packet.size), now + packet.size * self._byte_time)
-        packet.done.finish(now, stored + self._dram_latency + packet.route.back, packet.event)
+        stored = max(
+            self._serve(bank, now, packet.size, True) - self._write_slack, now + packet.size * self._byte_time
+        )
+        packet.done.finish(now, stored + self._write_latency + packet.route.back, packet.event)
 
     def _new_route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
         targets = to if isinstance(to, tuple) else (to,)
@@ -205,7 +234,7 @@ class Network:
             links,
             tuple(map(self._latency, paths)),
             self._latency(self.plan.route(source.noc, farthest[-1], source.node)),
-            self._multicast_hop * (len(farthest) - 1) if isinstance(to, tuple) else None,
+            self._multicast_hop * (len(farthest) - 1) if isinstance(to, tuple) else 0,
         )
         source.routes[to] = route
         self._routes.append(route)

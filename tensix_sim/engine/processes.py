@@ -183,7 +183,7 @@ def _buffer_call(thread: Thread, instr: ins.BufferOp) -> simpy.Event | None:
         thread.work(instr)
     elif kind is ins.Push:
         thread.work(instr)
-        ring.push(pages, (thread.now, thread.event))
+        ring.push(pages, (thread.now + thread.push_delay, thread.event))
         thread.write_page[cb.index] = (thread.write_page[cb.index] + pages) % cb.pages
         thread.packed[cb.index] = 0
     else:

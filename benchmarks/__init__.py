@@ -1,0 +1,1 @@
+"""Measurements of the simulator: against real silicon, and of its own speed."""

@@ -1,0 +1,1 @@
+"""Rebuilds kernels that were timed on real cards, simulates them, and compares."""

@@ -1,0 +1,78 @@
+"""`python -m benchmarks.silicon TABLE.csv...`: the simulator's errors on tables of measurements."""
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.silicon.plot import as_png, as_text
+from benchmarks.silicon.scores import Score, errors, score_all
+from benchmarks.silicon.tables import family_of, load_table
+from tensix_sim.diagnostics import BadInput, TensixError
+from tensix_sim.files import require_writable, write_atomically
+
+Tables = Mapping[Path, Sequence[Score]]
+_HEADINGS = ("Table", "Rows", "All rows", "Open to the fit", "Held out", "Target", "Roofline")
+
+
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.silicon", description=__doc__)
+    parser.add_argument("tables", nargs="+", type=Path, help="CSV files, each named after its family")
+    parser.add_argument("--json", action="store_true", help="print every row's prediction as JSON")
+    parser.add_argument("--plot", type=Path, metavar="FILE.png", help="also draw the plot (needs matplotlib)")
+    parser.add_argument("--jobs", type=int, help="processes to use (default: one for each processor)")
+    return parser.parse_args(argv)
+
+
+def _as_json(tables: Tables) -> str:
+    """The rows of all tables, in the order given."""
+    rows = [
+        {
+            "predicted": one.predicted,
+            "measured": one.measurement.measured,
+            "roofline": one.roofline,
+            "held_out": one.measurement.held_out,
+            "table": path.name,
+        }
+        for path, scores in tables.items()
+        for one in scores
+    ]
+    return json.dumps({"schema": 1, "rows": rows})
+
+
+def _summary_line(path: Path, scores: Sequence[Score]) -> list[str]:
+    family = family_of(path)
+    fitted, held_out = ([one for one in scores if one.measurement.held_out is held] for held in (False, True))
+    pairs = [errors(scores), errors(fitted), errors(held_out), family.target, errors(scores, "roofline")]
+    cells = [" / ".join(str(round(error, 1)) for error in pair) if pair else "-" for pair in pairs]
+    return [family.name, str(len(scores)), *cells]
+
+
+def _report(tables: Tables) -> str:
+    lines = [list(_HEADINGS), *(_summary_line(path, scores) for path, scores in tables.items())]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    plot = as_text([one for scores in tables.values() for one in scores])
+    return "\n".join(["Errors in percent: median / 90th percentile", "", *table, "", plot])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _arguments(argv)
+    try:
+        if arguments.plot:
+            require_writable(arguments.plot)
+        loaded = {path: load_table(path) for path in arguments.tables}
+        scores = iter(score_all([row for rows in loaded.values() for row in rows], arguments.jobs))
+        tables = {path: [next(scores) for _ in rows] for path, rows in loaded.items()}
+        print(_as_json(tables) if arguments.json else _report(tables))
+        if arguments.plot:
+            write_atomically(arguments.plot, as_png({path.stem: rows for path, rows in tables.items()}))
+    except TensixError as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, BadInput) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,214 @@
+"""Tiles streamed through every core: relu_pipeline, exp_interleaved, dram_copy and model_eltwise."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil, prod
+
+from benchmarks.silicon.case import (
+    Case,
+    Row,
+    grid_along_rows,
+    model_card,
+    open_grid,
+    publish,
+    resident,
+    runs,
+    software,
+    tile_shape,
+)
+from tensix_sim import metal as tt
+
+Buffer = tt.CircularBuffer
+Stream = tuple[tt.Tensor, Buffer]
+_BINARY = {
+    "add": (tt.add_init, tt.add_tiles),
+    "sub": (tt.sub_init, tt.sub_tiles),
+    "mul": (tt.mul_init, tt.mul_tiles),
+}
+# Functions that the simulator lacks, and the routine of like structure that is timed in their place.
+_STAND_INS = {"neg": "negative", "atan": "gelu", "erf": "gelu", "erfc": "gelu", "sin": "tanh", "cos": "tanh"}
+
+
+def read_blocks(streams: Sequence[Stream], share: range, block: int) -> None:
+    """Read each stream's tiles, with one barrier for a block of them all."""
+    for first, blocks, size in runs(len(share), block):
+        for b in tt.loop(blocks):
+            for tensor, cb in streams:
+                tt.cb_reserve_back(cb, size)
+                address = tt.get_write_ptr(cb)
+                for i in tt.loop(size):
+                    page = share.start + first + b * size + i
+                    tt.noc_async_read_page(page % tensor.tiles, tensor, address + i * cb.page_bytes)
+            tt.noc_async_read_barrier()
+            for _, cb in streams:
+                tt.cb_push_back(cb, size)
+
+
+def write_blocks(
+    stream: Stream, share: range, block: int, settle: Callable[[], None] = tt.noc_async_write_barrier
+) -> None:
+    tensor, cb = stream
+    for first, blocks, size in runs(len(share), block):
+        for b in tt.loop(blocks):
+            tt.cb_wait_front(cb, size)
+            address = tt.get_read_ptr(cb)
+            for i in tt.loop(size):
+                tt.noc_async_write_page(
+                    share.start + first + b * size + i, tensor, address + i * cb.page_bytes
+                )
+            settle()
+            tt.cb_pop_front(cb, size)
+    if share and settle is not tt.noc_async_write_barrier:
+        tt.noc_async_write_barrier()
+
+
+def _sfpu_calls(name: str) -> tuple[Callable[[], None], Callable[[int], None]]:
+    """A function's init and call. Any other one-instruction function, such as a comparison, is a relu."""
+    if name.endswith("_unary_sfpu"):
+        return tt.binop_with_scalar_tile_init, partial(tt.add_unary_tile, scalar=1.0)
+    name = _STAND_INS.get(name, name)
+    name = name if hasattr(tt, f"{name}_tile_init") else "relu"
+    return getattr(tt, f"{name}_tile_init"), getattr(tt, f"{name}_tile")
+
+
+def _each_tile(op: str, inputs: Sequence[Buffer], out: Buffer, tiles: int) -> None:
+    """ttnn's elementwise loop: one Dst round for each tile. `op` is binary, or functions joined by +."""
+    if not tiles:
+        return
+    functions = [] if op in _BINARY else [_sfpu_calls(name) for name in op.split("+")]
+    tt.compute_kernel_hw_startup(inputs[0], inputs[-1], out)
+    if functions:
+        tt.copy_init(inputs[0])
+        functions[0][0]()
+    else:
+        _BINARY[op][0](*inputs)
+    for _ in tt.loop(tiles):
+        for cb in inputs:
+            tt.cb_wait_front(cb, 1)
+        tt.cb_reserve_back(out, 1)
+        tt.tile_regs_acquire()
+        if functions:
+            tt.copy_tile(inputs[0], 0, 0)
+        else:
+            _BINARY[op][1](inputs[0], inputs[1], 0, 0, 0)
+        for init, call in functions:
+            if len(functions) > 1:
+                init()
+            call(0)
+        tt.tile_regs_commit()
+        tt.tile_regs_wait()
+        tt.pack_tile(0, out)
+        tt.tile_regs_release()
+        for cb in inputs:
+            tt.cb_pop_front(cb, 1)
+        tt.cb_push_back(out, 1)
+
+
+def stream_of(p: tt.Program, name: str, format: str, tiles: int, memory: str, pages: int) -> Stream:
+    """An interleaved tensor with its buffer. The one named `out` is the output."""
+    tensor = (p.output if name == "out" else p.input)(name, format, tile_shape(1, tiles), memory=memory)
+    return tensor, p.circular_buffer(name, format, pages)
+
+
+def _shares(grid: tuple[int, int], cores: int, tiles: int) -> list[range]:
+    """Contiguous runs of tiles for the first `cores` cores along rows."""
+    return tt.split_work_to_cores((cores, 1), tiles) + [range(0)] * (prod(grid) - cores)
+
+
+def _unary_program(row: Row, p: tt.Program, op: str, shares: list[range], block: int, pages: int) -> None:
+    source, result = (
+        stream_of(p, name, row["format"], row.number("tiles"), row.get(f"{name}_mem") or "dram", pages)
+        for name in ("in", "out")
+    )
+    p.reader(lambda core: read_blocks([source], shares[core.index], block))
+    p.compute(lambda core: _each_tile(op, [source[1]], result[1], len(shares[core.index])))
+    p.writer(lambda core: write_blocks(result, shares[core.index], block))
+
+
+def relu_pipeline(row: Row) -> Case:
+    cores = row.number("cores")
+    p = tt.Program(grid_along_rows(cores, row.number("grid_x")), fp32_dest=row["format"] == "fp32")
+    shares = _shares(p.grid, cores, row.number("tiles"))
+    _unary_program(row, p, "relu", shares, row.number("tiles_per_barrier"), row.number("cb_tiles"))
+    return Case(row["chip"], p, {"grid.x": row.number("grid_x")})
+
+
+def exp_interleaved(row: Row) -> Case:
+    p = tt.Program((row.number("grid_x"), row.number("grid_y")), fp32_dest=row["format"] == "fp32")
+    _unary_program(row, p, "exp", tt.split_work_to_cores(p.grid, row.number("tiles"), row_wise=False), 1, 2)
+    return Case(row["chip"], p, open_grid(*p.grid) | software(row["chip"], row["sweep"]))
+
+
+def dram_copy(row: Row) -> Case:
+    width, height, cores = row.number("grid_x"), row.number("grid_y"), row.number("cores")
+    tiles, block, op = row.number("tiles"), row.number("tiles_per_barrier"), row["op"]
+    places = {
+        "row_major": [(k % width, k // width) for k in range(cores)],
+        "column_major": [(k // height, k % height) for k in range(cores)],
+        "diagonal": [(k, k) for k in range(cores)],
+    }[row["placement"]]
+    shares = dict(zip(places, tt.split_work_to_cores((cores, 1), tiles), strict=True))
+    p = tt.Program((width, height))
+    # A short last block would leave the pointers out of step with the ring on the next pass.
+    cb = (
+        p.circular_buffer("tiles", "bf16", 2 * block) if op == "copy" else resident(p, "tiles", "bf16", block)
+    )
+
+    def passes(move: Callable[[range], None], core: tt.Core) -> None:
+        if share := shares.get((core.x, core.y)):
+            for _ in tt.loop(row.number("repeats_in_kernel")):
+                move(share)
+
+    if op != "write":
+        x = p.input("in", "bf16", tile_shape(1, tiles), memory=row["in_mem"])
+        read = partial(read_blocks, [(x, cb)]) if op == "copy" else partial(_one_way, x, cb)
+        p.reader(partial(passes, partial(read, block=block)), noc=row.number("read_noc"))
+    if op != "read":
+        y = p.output("out", "bf16", tile_shape(1, tiles), memory=row["out_mem"])
+        write = partial(write_blocks, (y, cb)) if op == "copy" else partial(_one_way, y, cb)
+        p.writer(partial(passes, partial(write, block=block)), noc=row.number("write_noc"))
+    return Case(row["chip"], p, open_grid(width, height))
+
+
+def _one_way(tensor: tt.Tensor, cb: Buffer, share: range, block: int) -> None:
+    """Read an input or write an output, with no handshake."""
+    reads = tensor.role == "input"
+    move = tt.noc_async_read_page if reads else tt.noc_async_write_page
+    for first, blocks, size in runs(len(share), block):
+        for b in tt.loop(blocks):
+            for i in tt.loop(size):
+                move(share.start + first + b * size + i, tensor, cb.address + i * cb.page_bytes)
+            (tt.noc_async_read_barrier if reads else tt.noc_async_write_barrier)()
+
+
+def model_eltwise(row: Row) -> Case:
+    grid, card = model_card(row)
+    tiles, cores = prod(row.tiles("in0_shape")), row.number("cores")
+    p = tt.Program(grid, fidelity=row["fidelity"] or "HiFi4", fp32_dest=row.flag("fp32_dst"))
+    if row["shard_shape"]:
+        each = prod(row.tiles("shard_shape"))
+        shares = [range(tiles)[core * each : (core + 1) * each] for core in range(prod(grid))]
+    else:
+        each, shares = ceil(tiles / cores), _shares(grid, cores, tiles)
+    buffers, streams = {}, {}
+    for name in ["in0", *["in1"] * (row["op"] in _BINARY), "out"]:
+        format, memory = row[f"{name}_format"], row.memory(f"{name}_mem")
+        if memory == "sharded":
+            buffers[name] = resident(p, name, format, each, output=name == "out")
+        else:
+            streams[name] = stream_of(p, name, format, tiles, memory, 2)
+            buffers[name] = streams[name][1]
+    out, result = buffers.pop("out"), streams.pop("out", None)
+
+    @p.reader
+    def reader(core: tt.Core) -> None:
+        for cb in buffers.values():
+            if cb.tensor and shares[core.index]:
+                publish(cb)
+        if streams:
+            read_blocks(list(streams.values()), shares[core.index], 1)
+
+    p.compute(lambda core: _each_tile(row["op"], list(buffers.values()), out, len(shares[core.index])))
+    if result:
+        p.writer(lambda core: write_blocks(result, shares[core.index], 1, tt.noc_async_writes_flushed))
+    return Case(row["chip"], p, card | open_grid(*grid))
