@@ -19,7 +19,7 @@ def trust_notes(chip: Chip, summary: Summary, bottleneck_cycles: dict[str, float
         keys = sorted((key for key in guessed if guessed[key]), key=lambda key: -guessed[key])
         notes.append(f"{share:.0%} of the cycles rest on costs graded as a guess: {', '.join(keys[:3])}.")
     if far := _far_from_calibrated(chip):
-        names = ", ".join(far[:3]) + (f" and {len(far) - 3} more" if len(far) > 3 else "")
+        names = ", ".join(far[:2]) + (f" and {len(far) - 2} more" if len(far) > 2 else "")
         notes.append(f"This chip is far from the calibrated {chip.arch} ({names}): no card has checked it.")
     if summary.skipped_cycles:
         skipped = summary.skipped_cycles / summary.cycles
