@@ -87,14 +87,18 @@ def build_arguments(
     build: Callable[..., Any], defines: Mapping[str, Any], file: str | None
 ) -> dict[str, Any]:
     """Every argument of `build`, from `defines` or else its default."""
-    parameters = inspect.signature(build).parameters
+    parameters, at = inspect.signature(build).parameters, Location(file) if file else None
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for name in sorted(defines.keys() - parameters.keys()):
-            at = Location(file) if file else None
             raise bad_input(
                 "unknown-define", f"build() has no argument '{name}'", suggest(name, parameters), at
             )
     defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    for name, each in parameters.items():
+        if name not in {*defaults, *defines} and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
+            raise bad_input(
+                "missing-define", f"build() needs its argument '{name}'", f"add -D {name}=...", at
+            )
     return defaults | {name: _literal(value, defaults.get(name)) for name, value in defines.items()}
 
 
@@ -107,7 +111,7 @@ def _literal(value: Any, default: Any) -> Any:
 
 
 def as_programs(built: object) -> list[Program]:
-    programs = list(built) if isinstance(built, list | tuple) else [built]
+    programs: list[Any] = list(built) if isinstance(built, list | tuple) else [built]
     if not programs or not all(isinstance(program, Program) for program in programs):
         raise bad_input(
             "no-program",

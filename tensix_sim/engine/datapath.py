@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _ZERO = Tile(np.zeros((TILE, TILE), np.float32), None)
 _GARBAGE = Tile(garbage(Format.BF16).data, None)
+# The SFPU routines that make indices, and those whose results are indices if their operands are.
+_MAKES_INDICES = {"match", "fill"}
+_KEEPS_INDICES = {"max", "min", "row_max", "neg", "mask", "fill_padding", "bcast_col", "identity"}
+_KEEPS_INDICES |= {"add", "sub", "add_scalar", "sub_scalar", "rsub_scalar"}
 
 
 class DataPath:
@@ -36,7 +40,7 @@ class DataPath:
         self._src: deque[tuple[list[Tile], list[Tile]]] = deque()
         self._slots = launch.dst_slots
         self._dst: list[Tile | None] = [None] * (launch.dst_slots * launch.dst_sections)
-        self._computed = [False] * len(self._dst)  # by the FPU's arithmetic, so not indices
+        self._computed = [False] * len(self._dst)  # by arithmetic, so not indices
         self._math_base = self._pack_base = 0
         self._src_formats: list[Format | None] = [None, None]
         self._pack_format: Format | None = None
@@ -148,7 +152,8 @@ class DataPath:
         operation, init, dst = instr.operation, self._inits.get("fpu"), self._dst
         slot = (self._math_base + slot) % len(dst)
         name, old = operation.name, dst[slot]
-        self._computed[slot] = name not in ("copy", "transpose")
+        copies = name in ("copy", "transpose")
+        self._computed[slot] = not copies or a[0].computed
         if init is None or init.name != operation.init:
             dst[slot] = _GARBAGE
         elif name == "matmul":
@@ -159,7 +164,7 @@ class DataPath:
                     self._defer(product, left, right, old) if old else self._defer(product, left, right)
                 )
                 self._computed[at % len(dst)] = True
-        elif not self._computed[slot]:
+        elif copies:
             through_adder = self._settings.fp32_dest and not operation.direct
             changes = through_adder or name == "transpose"
             copy = changes and self._operation(ops.Copy, instr, name == "transpose", through_adder)
@@ -188,9 +193,12 @@ class DataPath:
     def sfpu(self, instr: ins.Sfpu, variables: list[int]) -> Tile | None:
         dst, base, init = self._dst, self._math_base, self._inits.get("sfpu")
         slot = (base + instr.dst.at(variables)) % len(dst)
-        operands = [
-            dst[(base + operand.at(variables)) % len(dst)] or _ZERO for operand in instr.operands
-        ] or [_ZERO]
+        sources = [(base + operand.at(variables)) % len(dst) for operand in instr.operands]
+        operands = [dst[source] or _ZERO for source in sources] or [_ZERO]
+        if instr.routine in _KEEPS_INDICES:
+            self._computed[slot] = any(self._computed[source] for source in sources)
+        else:
+            self._computed[slot] = instr.routine not in _MAKES_INDICES
         if instr.faces != "all":
             operands.append(dst[slot] or _ZERO)
         params = instr.params and tuple(

@@ -14,7 +14,7 @@ from tensix_sim.metal.tensor import Tensor, ceil_div
 from tensix_sim.numerics import TILE, Format, Tiles
 
 Bytes = NDArray[np.uint8]
-POISON = 2.0**60  # loud, exact in every format, and still finite when squared
+POISON = 2.0**60  # about 1e18: loud, exact in every format, and still finite when squared
 _GARBAGE_BYTE = 0x5A  # about 1.5e16 in fp32 and bf16
 _MAX_UNSETTLED = 2048
 

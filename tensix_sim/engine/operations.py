@@ -206,8 +206,13 @@ class Sfpu(Step):
             result = result.copy()
             result[kept] = values[-1][kept]
         if np.isfinite(self.params).all():
-            self._check_finite(result, padding, lambda: _any_infinite(values))
+            self._check_finite(result, padding, lambda: self._excused(values))
         return result, padding
+
+    def _excused(self, values: Sequence[Tiles]) -> Mask:
+        if self.routine in pad.ALONG_ROWS:
+            values = [np.abs(operand).max(axis=2, keepdims=True) for operand in values]
+        return _any_infinite(values)
 
 
 @dataclass(eq=False)

@@ -55,13 +55,7 @@ def _along_rows(padding: Padding) -> Padding:
     return np.where(custom.within(TILE, 1), padding.min(axis=2, keepdims=True), np.uint8(MASKED))
 
 
-RULES: dict[str, Rule] = {
-    "add": _masked_by(lambda x: x <= _MASKING_ADDEND),
-    "sub": lambda values, paddings, params: RULES["add"]((values[0], -values[1]), paddings, params),
-    "min": _masked_by(lambda x: x <= _MASKING_ADDEND),
-    "mul": _masked_by(lambda x: x == 0),
-    "mask": _mask,
-    "fill_padding": _moved(_filled),
+ALONG_ROWS: dict[str, Rule] = {
     "bcast_col": _moved(custom.first_column),
     "lane_add": _moved(lambda lanes, x: np.maximum(lanes, x.min(axis=2, keepdims=True))),
     "lane_total": _moved(_along_rows),
@@ -70,6 +64,17 @@ RULES: dict[str, Rule] = {
     "splice": _moved(custom.spliced),
     "stretch": _moved(custom.stretched),
     "turn_pairs": _moved(lambda x: custom.partners(x, 1)),
+}
+"""The SFPU routines that take elements from one column to another."""
+
+RULES: dict[str, Rule] = {
+    "add": _masked_by(lambda x: x <= _MASKING_ADDEND),
+    "sub": lambda values, paddings, params: RULES["add"]((values[0], -values[1]), paddings, params),
+    "min": _masked_by(lambda x: x <= _MASKING_ADDEND),
+    "mul": _masked_by(lambda x: x == 0),
+    "mask": _mask,
+    "fill_padding": _moved(_filled),
+    **ALONG_ROWS,
 }
 """By operation or SFPU routine. All others are `pointwise`."""
 

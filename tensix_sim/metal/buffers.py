@@ -121,4 +121,6 @@ def get_read_ptr(cb: CircularBuffer) -> Index:
 
 def get_tile_size(cb: CircularBuffer) -> int:
     """The bytes in one page of `cb`."""
+    if not isinstance(cb, CircularBuffer):
+        raise bad_input("bad-argument", f"expected a circular buffer, not {getattr(cb, 'name', cb)!r}")
     return cb.page_bytes

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from tensix_sim.chip import Chip
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.diagnostics import Location, bad_input
 from tensix_sim.metal.buffers import CircularBuffer
 from tensix_sim.metal.instructions import Operation
 from tensix_sim.metal.program import CoreStreams, Program, Settings, recorded_streams
@@ -77,17 +77,19 @@ class Launch:
 
 def prepare(program: Program, chip: Chip, **settings: Any) -> Launch:
     """Record `program` for `chip`, with `settings` in place of its own."""
-    for width, height in [program.grid, *(tensor.grid for tensor in program.tensors)]:
-        require_grid((width, height), chip)
+    require_grid(program.grid, chip, program._declared)
+    for tensor in program.tensors:
+        require_grid(tensor.grid, chip, tensor._declared)
     return Launch(
         program, chip, msgspec.structs.replace(program.settings, **settings), recorded_streams(program)
     )
 
 
-def require_grid(grid: tuple[int, int], chip: Chip) -> None:
+def require_grid(grid: tuple[int, int], chip: Chip, at: Location | None = None) -> None:
     if grid[0] > chip.grid[0] or grid[1] > chip.grid[1]:
         raise bad_input(
             "grid-too-large",
             f"a {grid[0]}x{grid[1]} grid does not fit the {chip.grid[0]}x{chip.grid[1]} cores of {chip.name}",
             "use a smaller grid, or --grid full",
+            at,
         )

@@ -112,10 +112,10 @@ class Recorder:
     def expr(self, value: Index, what: str) -> Expr:
         """An operand, checked to have a value in every iteration."""
         expr = as_expr(value, what)
-        if abs(expr.offset) > MAX_OPERAND or any(abs(factor) > MAX_OPERAND for _, factor in expr.terms):
-            raise bad_input("bad-argument", f"{what} is past the limit of 2^48")
-        if not expr.terms:
+        if not expr.terms and abs(expr.offset) <= MAX_OPERAND:
             return expr
+        if max(abs(expr.offset), *(abs(factor) for _, factor in expr.terms), 0) > MAX_OPERAND:
+            raise bad_input("bad-argument", f"{what} is past the limit of 2^48")
         if any(slot in self.ended_loops or slot >= len(self.first_values) for slot in expr.slots()):
             raise bad_input(
                 "loop-symbol",

@@ -10,8 +10,8 @@ TIMINGS = [
     {"speed.dram": 0.02},
     {"speed.noc": 0.01},
     {"speed.unpack": 0.01, "speed.dram": float("inf"), "speed.noc": float("inf")},
-    {"speed.fpu": 0.01, "speed.sfpu": 0.01, "speed.pack": float("inf")},
-    {"speed.pack": 0.01, "speed.unpack": float("inf"), "speed.fpu": float("inf")},
+    {"speed.fpu": 0.01, "speed.sfpu": 0.01, "speed.pack": 4},
+    {"speed.pack": 0.01, "speed.unpack": 4, "speed.fpu": 4},
 ]
 """Chips on which a different unit lags far behind the others."""
 

@@ -17,15 +17,18 @@ def build(n=5, depth=2):
     cb = p.circular_buffer("cb", "bf16", depth)
     ready, sent = p.semaphore("ready"), p.semaphore("sent")
 
+    def everyone(address):
+        return tt.get_noc_multicast_addr(0, 0, 1, 1, address)
+
     def send(i, page):
         tt.noc_async_read_tile(i, x, page)
         tt.noc_async_read_barrier()
         tt.noc_semaphore_wait(ready, 3)
         tt.noc_semaphore_set(ready, 0)
-        tt.noc_async_write_multicast(page, tt.get_noc_multicast_addr(0, 0, 1, 1, page), 2048, 3)
+        tt.noc_async_write_multicast(page, everyone(page), 2048, 3)
         tt.noc_semaphore_set(sent, 1)
-        tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3)
-        tt.noc_async_write_barrier()  # of the sender
+        tt.noc_semaphore_set_multicast(sent, everyone(sent), 3)
+        tt.noc_async_write_barrier()
 
     def receive():
         tt.noc_semaphore_set(sent, 0)
@@ -54,13 +57,13 @@ FAULTS = {
     "too many receivers": {
         "noc_async_write_multicast": blame(
             "multicast-count",
-            "tt.noc_async_write_multicast(page, tt.get_noc_multicast_addr(0, 0, 1, 1, page), 2048, 4)",
+            "tt.noc_async_write_multicast(page, everyone(page), 2048, 4)",
         )
     },
     "too few receivers": {
         "noc_semaphore_set_multicast": blame(
             "multicast-count",
-            "tt.noc_semaphore_set_multicast_loopback_src(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3)",
+            "tt.noc_semaphore_set_multicast_loopback_src(sent, everyone(sent), 3)",
         )
     },
     "stepped past": {
@@ -80,7 +83,8 @@ FAULTS = {
         "noc_semaphore_set_multicast": blame("race"),
     },
     "flag on the other NoC": {
-        "noc_semaphore_set_multicast": "tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(0, 0, 1, 1, sent), 3, noc=1)\ntt.noc_async_write_barrier(1)",
+        "noc_semaphore_set_multicast": "tt.noc_semaphore_set_multicast(sent, everyone(sent), 3, noc=1)\n"
+        "tt.noc_async_write_barrier(1)",
         "cb_push_back": blame("race"),
     },
     "two writers": {
@@ -197,3 +201,15 @@ def test_pages_of_a_tensor_in_l1(memory, tmp_path):
 def test_work_is_split_as_ttnn_does():
     assert tt.split_work_to_cores((2, 2), 6) == [range(2), range(2, 4), range(4, 5), range(5, 6)]
     assert [len(share) for share in tt.split_work_to_cores((2, 2), 2, row_wise=False)] == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(("faulty", "count"), [("True", 24), ("core.index == 2", 6), ("core.x", 12)])
+def test_counts_add_up_over_cores_that_are_alike(faulty, count, tmp_path):
+    edits = {
+        "p = ": "p = tt.Program((2, 2))",
+        "y = ": 'y = p.output("y", "bf16", (32 * 4, 32 * n))',
+        "noc_async_read_barrier": f"{faulty} or @",
+        "noc_async_write_tile": "tt.noc_async_write_tile(core.index * n + o, y, out.get_read_ptr())",
+    }
+    (found,) = check(saved(tmp_path, edited(edits)))
+    assert (found.code, found.count) == ("read-in-flight", count)

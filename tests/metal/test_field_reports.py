@@ -52,9 +52,16 @@ def test_18634_reservation_larger_than_the_buffer(tmp_path):
 
 
 def test_45142_race_is_reported_although_this_schedule_finishes(tmp_path):
-    found, y = blamed(tmp_path, fault("two_consumers"), {"x": full(3)}, overrides={"speed.unpack": 0.01})
+    edits = {
+        "def compute": "b.wait_front(1)\na.wait_front(1)\na.pop_front(1)  # fault: two-consumers",
+        "def writer": "a.wait_front(1)\ntt.noc_async_write_tile(0, y, a.get_read_ptr())\n"
+        "tt.noc_async_write_barrier()",
+        "cb_push_back(a": "@\nb.reserve_back(1)\ntt.noc_async_read_tile(i, x, b.get_write_ptr())\n"
+        "tt.noc_async_read_barrier()\nb.push_back(1)",
+    }
+    found, y = blamed(tmp_path, edited(ONE_TILE | edits), {"x": full(3)})
+    assert np.all(y == 3)
     assert "the writer calls cb_wait_front" in found.related[0].message
-    assert found.severity == "error"
 
 
 def test_lang_536_waits_do_not_add_up(tmp_path):

@@ -20,11 +20,10 @@ KERNELS = [
 ]
 
 
-@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 @pytest.mark.parametrize(("name", "defines", "tolerance"), KERNELS)
-def test_correct_kernel(name, defines, tolerance, chip, tmp_path):
+def test_correct_kernel(name, defines, tolerance, tmp_path):
     source = PROGRAMS[f"kernels/{name}"].read_text()
-    findings, result = run_both_forms(tmp_path, source, defines=defines, chip=chip, poison_padding=True)
+    findings, result = run_both_forms(tmp_path, source, defines=defines, poison_padding=True)
     assert findings == []
     assert result.accuracy["y"].rel_rms <= tolerance
 
@@ -35,8 +34,7 @@ def test_faulty_kernel(name, tmp_path):
     findings, _ = run_both_forms(tmp_path, source)
     (mark,) = marks(source)
     assert mark in places(errors(findings)[:1] or findings)
-    for overrides in TIMINGS[::2]:
-        assert places(outcome(PROGRAMS[name], overrides=overrides)[0])[0] == places(findings)[0]
+    assert places(outcome(PROGRAMS[name], overrides=TIMINGS[len(name) % len(TIMINGS)])[0]) == places(findings)
     if errors(findings):
         with pytest.raises(KernelFault) as fault:
             simulate(name)

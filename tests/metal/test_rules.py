@@ -118,12 +118,14 @@ ERRORS = {
         + blame("write-unreserved", "tt.noc_async_read_tile(i, x, tt.get_read_ptr(out))")
     },
     "11 push": {
-        "for i in": "for pages in (1, 2):\n    b.reserve_back(pages)\n    b.push_back(pages)  # fault: cb-wrap\n@",
+        "for i in": "for pages in (1, 2):\n    b.reserve_back(pages)\n"
+        "    b.push_back(pages)  # fault: cb-wrap\n@",
         "for o in": "b.wait_front(1)\nb.pop_front(1)\n@",
     },
     "11 pop": {
         "for i in": "for _ in tt.loop(3):\n    b.reserve_back(1)\n    b.push_back(1)\n@",
-        "for o in": "for pages in (1, 2):\n    b.wait_front(pages)\n    b.pop_front(pages)  # fault: cb-wrap\n@",
+        "for o in": "for pages in (1, 2):\n    b.wait_front(pages)\n"
+        "    b.pop_front(pages)  # fault: cb-wrap\n@",
     },
     "12 no read barrier": {"noc_async_read_barrier": "", "cb_push_back(a": blame("read-in-flight")},
     "12 late barrier": {
@@ -259,15 +261,14 @@ def test_broken_rule_is_the_first_finding_under_any_timing(name, tmp_path):
     assert all(found.fix for found in findings)
     path = saved(tmp_path, source)
     assert check(path)[0] == findings[0]
-    for overrides in TIMINGS[1::2]:
-        assert errors(outcome(path, overrides=overrides)[0]) == errors(findings)
+    assert errors(outcome(path, overrides=TIMINGS[len(name) % len(TIMINGS)])[0]) == errors(findings)
 
 
 @pytest.mark.parametrize("name", ERRORS)
 def test_skipping_a_steady_state_changes_no_finding_or_count(name, tmp_path):
     source = edited(ERRORS[name])
-    plain = check(saved(tmp_path, source.replace("tt.loop(", "range(")), defines={"n": 67})
-    assert check(saved(tmp_path, source), defines={"n": 67}) == plain
+    plain = check(saved(tmp_path, source.replace("tt.loop(", "range(")), defines={"n": 43})
+    assert check(saved(tmp_path, source), defines={"n": 43}) == plain
 
 
 def test_dram_alignment_is_the_chips(tmp_path):

@@ -32,7 +32,7 @@ FIXES = {
     "race": "order the two with a barrier followed by a push or a semaphore",
     "dst-overflow": "use fewer slots in one section",
     "dst-unwritten": "Dst keeps nothing across a release: write the slot in this section, or fix its number",
-    "dst-accumulates": "use a slot that is still clear; to multiply what a slot holds, use mul_reuse_dest_tiles",
+    "dst-accumulates": "use a slot that is still clear; mul_reuse_dest_tiles multiplies what one holds",
     "ignored-argument": "the chip ignores it too; give the value that it uses",
     "missing-startup": "begin the compute kernel with compute_kernel_hw_startup(cb_a, cb_b, cb_out)",
     "startup-order": "start up once, first; later use the operation's own init and reconfig_data_format",
@@ -87,14 +87,19 @@ class Findings:
         return any(key[0] == code for key in self._first)
 
     def diagnostics(self) -> list[Diagnostic]:
-        """Errors first, in the order in which they arose."""
+        """Errors first, in the order in which they arose.
+
+        A semaphore that overshoots goes before them all: the walk meets the races that it causes first.
+        """
         told = {key[0] for key in self._first.keys() - self._fallbacks}
         kept = [
             msgspec.structs.replace(found, count=self.counts[key])
             for key, found in self._first.items()
             if not (key in self._fallbacks and key[0] in told)
         ]
-        return sorted(kept, key=lambda found: found.severity != "error")
+        return sorted(
+            kept, key=lambda found: (found.severity != "error", found.code != "semaphore-overshoot")
+        )
 
 
 def plural(count: int, noun: str) -> str:

@@ -78,6 +78,8 @@ def wait(thread: Thread, instr: ins.Wait) -> bool:
         report_early_pop(buffer, "so the next wait can pass before its page is there", instr)
     if buffer.popped + count > buffer.pushed:
         return True
+    if thread.waited[cb] and not (buffer.repeated_wait or buffer.pages[thread.read_page[cb]].unread):
+        buffer.repeated_wait = instr
     if count > thread.waited[cb]:
         thread.learn(buffer.pages[(buffer.popped + count - 1) % instr.cb.pages].pushed)
         act = thread.act(instr)
@@ -217,6 +219,13 @@ def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
     for page in buffer.pages:
         if page.dropped_by:
             report_dropped(next(iter(buffer.consumers)), buffer, page)
+    # Pages may be left over, but not while others are read twice: that is a missing pop.
+    if buffer.repeated_wait and (unread := sum(page.unread for page in buffer.pages)):
+        message = (
+            f"this wait covers a page of '{buffer.cb.name}' that has been read but not popped, "
+            f"and the kernel ends with {plural(unread, 'later page')} never read"
+        )
+        group.findings.add("page-unread", buffer.repeated_wait.site, message, severity="warning")
     tensor = buffer.cb.tensor
     if tensor and tensor.role == "output" and buffer.producers and not buffer.consumers:
         tiles = zip(shard_pages(tensor, *core.place), buffer.pages, strict=False)

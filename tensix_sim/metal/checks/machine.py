@@ -1,14 +1,16 @@
 """Walks all threads in one fixed order, each until it blocks, applying the rule for every instruction."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks import handshake, transfers, units
 from tensix_sim.metal.checks.deadlock import report_deadlock
-from tensix_sim.metal.checks.findings import Findings
+from tensix_sim.metal.checks.findings import Findings, Key
 from tensix_sim.metal.checks.state import CoreState, Group, Thread
 from tensix_sim.metal.checks.steady import Period, SteadyState
+from tensix_sim.metal.checks.twins import moved_to, same_protocol
 from tensix_sim.metal.launch import Launch
 from tensix_sim.metal.program import Core
 
@@ -55,10 +57,27 @@ def run_untimed(launch: Launch, findings: Findings) -> list[list[Period]]:
     shared = {name for kind, name in names if kind is ins.Read and (ins.Write, name) in names}
     if shared or any(isinstance(remote, ins.CoreRange) for _, remote in remotes):
         width, height = launch.program.grid
-        groups = [[Core(index % width, index // width, index) for index in range(width * height)]]
-    else:
-        groups = [[core] for core in launch.cores]
-    return [_run(_group(launch, findings, shared, cores)) for cores in groups]
+        cores = [Core(index % width, index // width, index) for index in range(width * height)]
+        return [_run(_group(launch, findings, shared, cores))]
+    return _run_apart(launch, findings)
+
+
+def _run_apart(launch: Launch, findings: Findings) -> list[list[Period]]:
+    """Check cores that never meet. Of those that differ only in their tiles, one is walked for all."""
+    checked: list[tuple[Core, Counter[Key], list[Period]]] = []
+    all_periods = []
+    on_shards = any(cb.tensor for cb in launch.program.buffers)  # which differ from core to core
+    for core, streams in launch.cores.items():
+        for twin, counts, periods in [] if on_shards else checked:
+            if all(map(same_protocol, streams, launch.cores[twin])):
+                findings.counts.update(counts)
+                all_periods.append([moved_to(period, core, streams) for period in periods])
+                break
+        else:
+            before = findings.counts.copy()
+            all_periods.append(_run(_group(launch, findings, set(), [core])))
+            checked.append((core, findings.counts - before, all_periods[-1]))
+    return all_periods
 
 
 def _group(launch: Launch, findings: Findings, shared: set[str], cores: list[Core]) -> Group:

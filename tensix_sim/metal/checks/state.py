@@ -61,6 +61,7 @@ class Buffer:
         self.pages = [Page() for _ in range(cb.pages)]
         self.pushed = self.popped = 0
         self.last_pop: Act | None = None
+        self.repeated_wait: ins.Wait | None = None  # the first to cover a page that had been read already
         self.early_pop: Act | None = None  # one that may have come before the push
         # The first push and the first pop in each thread's listing.
         self.producers: dict[Thread, ins.Instr] = {}
@@ -163,7 +164,7 @@ class Thread:
 
     def knows(self, act: Act) -> bool:
         """Whether `act` is sure to be over by now."""
-        return act.epoch != IN_FLIGHT if act.thread is self else bool(self.clock[act.thread.id] >= act.epoch)
+        return act.epoch != IN_FLIGHT if act.thread is self else self.clock.item(act.thread.id) >= act.epoch
 
     def hand_on(self) -> VectorClock:
         self.clock[self.id] = self.epoch
