@@ -24,7 +24,8 @@ def print_explanation(out: Console, found: Explanation, trace: Trace) -> None:
         out.print(
             plain(f"{found.skipped_cycles:,} cycles of steady state were skipped, not simulated", "dim")
         )
-    out.print(plain(f"\nCritical path: {_shares(found.critical_path_by_unit, found.cycles)}", "bold"))
+    shares = _shares(found.critical_path_by_unit, found.cycles)
+    out.print(plain(f"\nCritical path: {shares}", "bold"), soft_wrap=True)
     if found.critical_path_note:
         out.print(plain(f"Estimated: {found.critical_path_note}.", "dim"))
     out.print(_lines(found, trace))

@@ -67,7 +67,7 @@ def test_it_offers_only_what_can_apply():
 def test_a_run_too_large_for_events_is_estimated_and_its_rows_still_reproduce(monkeypatch):
     monkeypatch.setattr(simulator, "MAX_INSTRUCTIONS_TRACED", 1000)
     monkeypatch.setattr(skipping, "FEWEST_INSTRUCTIONS", 1000)
-    found = answer("explain kernels/relu_stream -D tiles=600")
+    found = answer("explain kernels/relu_stream -D tiles=4000")
     assert found["skipped_cycles"] and "bottleneck thread" in found["critical_path_note"]
     assert sum(part["cycles"] for part in found["critical_path"]) == found["cycles"]
     for row in found["what_if"][:3]:
