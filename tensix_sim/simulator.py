@@ -14,6 +14,7 @@ from tensix_sim.diagnostics import Diagnostic, KernelFault, bad_input, suggest
 from tensix_sim.engine.events import EventLog
 from tensix_sim.engine.run import Engine, Progress
 from tensix_sim.engine.values import RunValues
+from tensix_sim.isa.indices import index_warnings, merged
 from tensix_sim.metal.checks import Verdict, check_launches
 from tensix_sim.metal.instructions import MATH, Fpu
 from tensix_sim.metal.launch import Launch
@@ -85,7 +86,8 @@ class Simulator:
         return check_launches(self._plan.launches)
 
     def _findings(self) -> list[Diagnostic]:
-        return _errors_first([found for verdict in self._verdicts for found in verdict.diagnostics])
+        findings = [found for verdict in self._verdicts for found in verdict.diagnostics]
+        return _errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
 
     def _check(self, inputs: Arrays) -> list[Diagnostic]:
         plan, findings = self._plan, self._findings()
@@ -122,7 +124,7 @@ class Simulator:
 
         arrays = {} if options.timing_only else self._completed(given, plan.inputs)
         result = self._pipeline(arrays, progress)
-        result.diagnostics[:0] = findings
+        result.diagnostics[:] = merged(findings, result.diagnostics)
         if options.reference and plan.reference:
             result.outputs = plan.reference(arrays)
         elif plan.reference and options.compare and result.outputs and expected.keys() != plan.outputs.keys():
