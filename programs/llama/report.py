@@ -55,10 +55,12 @@ def build_report(
 
 def print_report(out: Console, report: dict[str, Any]) -> None:
     settings = "{chip}, grid {grid}, {precision}, {fidelity}, {weights} weights".format(**report["settings"])
-    out.print(f"{report['model']!r}: {len(report['prompt_ids'])} tokens of prompt", style="bold")
+    out.print(
+        f"{report['model']!r}: {len(report['prompt_ids'])} tokens of prompt", style="bold", soft_wrap=True
+    )
     out.print(settings, style="dim")
     if report["text"] is not None:
-        out.print(f"\nContinuation: {report['text']!r}")
+        out.print(f"\nContinuation: {report['text']!r}", soft_wrap=True)
     out.print("", _tokens(report), "", _operations(report), sep="")
     out.print(f"Not timed, on the host: {ON_HOST}.")
     out.print("\nRelative RMS error against float32, for the first new token:", _layers(report))
