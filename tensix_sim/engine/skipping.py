@@ -1,13 +1,15 @@
 """Skips ahead through the steady state of long loops, in runs that keep neither values nor events.
 
 The checker has proved which loops can lose iterations together (a `Period`). This measures how long those
-iterations take. Once two windows in a row agree, it raises the loop counters and books the time that the
+iterations take. Once several windows in a row agree, it raises the loop counters and books the time that the
 skipped iterations would have taken. Under contention the pace wobbles, so the windows grow until they agree.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 from tensix_sim.engine.core import Thread
@@ -15,13 +17,16 @@ from tensix_sim.engine.simulation import Simulation
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks import Period
 from tensix_sim.metal.stream import Loop, executed
+from tensix_sim.metal.tensor import ceil_div
 
 FEWEST_INSTRUCTIONS = 1_000_000
 """A launch that executes fewer is always simulated in full."""
 
-_FIRST_WINDOW_INSTRUCTIONS = 128
-_AGREEMENT = 0.003  # between two windows, of the whole grid's pace
-_AGREEMENT_OF_ONE = 0.03  # of each independent core's
+_FIRST_WINDOW_INSTRUCTIONS = 48
+_WINDOWS = 4
+_LONG_ITERATION = 2000  # instructions; it is an average already, so two windows will do
+_ERROR = 0.0025  # the standard error of the whole grid's pace that is good enough
+_ERROR_OF_ONE = 0.01  # and of each independent core's
 
 
 class _Mark(NamedTuple):
@@ -67,7 +72,9 @@ class _Skipper:
 
     def __init__(self, simulation: Simulation, lanes: list[_Lane]) -> None:
         self._simulation, self._lanes = simulation, lanes
-        self._first_window = len(lanes) * -(-_FIRST_WINDOW_INSTRUCTIONS // executed(lanes[0].loop.body))
+        iteration = executed(lanes[0].loop.body)
+        self._first_window = len(lanes) * ceil_div(_FIRST_WINDOW_INSTRUCTIONS, iteration)
+        self._windows = 2 if iteration >= _LONG_ITERATION else _WINDOWS
         self._window, self._countdown = self._first_window, 0
         self._checkpoints: list[_Checkpoint] = []
 
@@ -81,19 +88,13 @@ class _Skipper:
         if self._countdown > 0:
             return
         self._checkpoints.append(self._checkpoint())
-        if len(self._checkpoints) == 3:
-            if self._try_skip(*self._checkpoints):
+        if len(self._checkpoints) > self._windows:
+            if self._try_skip():
                 self._checkpoints.clear()
             else:
-                del self._checkpoints[1 if self._may_widen() else 0]
+                del self._checkpoints[1::2]
+                self._window *= 2
         self._countdown = self._window
-
-    def _may_widen(self) -> bool:
-        """Double the window, unless what is left of the loop would then be too short to skip in."""
-        left = sum(lane.loop.count - lane.latest[0] for lane in self._lanes)
-        if widen := left > 8 * self._window:
-            self._window *= 2
-        return widen
 
     def _traffic(self) -> tuple[list[float], ...]:
         return self._simulation.network.route_busy, self._simulation.network.bank_bytes
@@ -106,8 +107,8 @@ class _Skipper:
             [totals.copy() for totals in self._traffic()],
         )
 
-    def _try_skip(self, first: _Checkpoint, middle: _Checkpoint, last: _Checkpoint) -> bool:
-        paces = self._paces(first, middle, last)
+    def _try_skip(self) -> bool:
+        paces, first, last = self._paces(), self._checkpoints[0], self._checkpoints[-1]
         moving = {thread for lane in paces for thread, _, _ in lane.moving}
         threads = list(zip(self._simulation.threads, first.accounts, last.accounts, strict=True))
         if not paces or any(before != after for thread, before, after in threads if thread not in moving):
@@ -128,19 +129,32 @@ class _Skipper:
         self._simulation.skipped += cycles
         return True
 
-    def _paces(self, *checkpoints: _Checkpoint) -> dict[_Lane, float]:
+    def _paces(self) -> dict[_Lane, float]:
         """Periods per cycle of each lane that is running; empty unless they are steady."""
-        paces, early, late = {}, 0.0, 0.0
-        for lane, a, b, c in zip(self._lanes, *(each.marks for each in checkpoints), strict=True):
-            if a.iteration == c.iteration:
+        paces, by_window = {}, []
+        for lane, *marks in zip(self._lanes, *(each.marks for each in self._checkpoints), strict=True):
+            first, last = marks[0], marks[-1]
+            if first.iteration == last.iteration:
                 continue
-            if not (a.time < b.time < c.time and a.outer == c.outer and None not in c.outer):
+            if (
+                first.outer != last.outer
+                or None in last.outer
+                or any(a.time >= b.time for a, b in pairwise(marks))
+            ):
                 return {}
-            one, two = _pace(a, b), _pace(b, c)
-            if abs(one - two) > _AGREEMENT_OF_ONE * two:
-                return {}
-            paces[lane], early, late = _pace(a, c) / lane.step, early + one, late + two
-        return paces if abs(early - late) <= _AGREEMENT * late else {}
+            by_window.append([_pace(a, b) for a, b in pairwise(marks)])
+            paces[lane] = _pace(first, last) / lane.step
+        steady = paces and max(map(_standard_error, by_window)) <= _ERROR_OF_ONE
+        return (
+            paces
+            if steady and _standard_error(list(map(sum, zip(*by_window, strict=True)))) <= _ERROR
+            else {}
+        )
+
+
+def _standard_error(samples: list[float]) -> float:
+    """Of their mean, as a share of it."""
+    return stdev(samples) / len(samples) ** 0.5 / fmean(samples)
 
 
 def _pace(start: _Mark, end: _Mark) -> float:
