@@ -52,7 +52,7 @@ def step(
 
 
 def _lines(commands: str | None) -> Iterator[str]:
-    """A script's lines are echoed, so that its output reads like a session at the prompt."""
+    """A script's lines are echoed, so that its output reads as it would at the prompt."""
     if commands is None and sys.stdin.isatty():
         yield from _typed_lines()
         return

@@ -1,7 +1,7 @@
 // The chip from above: how busy each core, DRAM bank and link was over the whole run.
 
-const PITCH = { x: 38, y: 21 };
-const NODE = { width: 26, height: 14 };
+const PITCH = { x: Math.max(420 / run.nocSize[0], 26), y: 25 };
+const NODE = { width: 0.7 * PITCH.x, height: 16 };
 
 class ChipMap {
   #cores;
