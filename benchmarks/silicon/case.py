@@ -17,10 +17,13 @@ ROOMY_L1 = {"l1.bytes": 1 << 26}
 # Only SFPU costs follow the software's date. Each entry holds for measurements made before its date.
 _OLDER_SOFTWARE: dict[str, dict[str, dict[str, int]]] = {
     "wormhole": {
-        "2026-10": {"sfpu.exp": 655, "sfpu.recip": 1750},  # from compute_chains
+        "2026-10": {"sfpu.exp": 655, "sfpu.recip": 1590},  # from compute_chains
+        "2026-05": {"sfpu.exp": 1125},  # tt-metal pull 43973
         "2025-09": {"sfpu.exp": 1798, "sfpu_fp32.exp": 1940},  # from exp_interleaved
     },
+    "blackhole": {"2026-05": {"sfpu.exp": 1094}},  # tt-metal pull 43973
 }
+_MODELS_PROFILED = "2026-02"  # between 2025-12 and 2026-04
 
 
 class Row(dict[str, str]):
@@ -100,7 +103,8 @@ def model_card(row: Row) -> tuple[tuple[int, int], dict[str, int]]:
     for word, known in (("bh20", (5, 4)), ("bh_64", (8, 8)), ("p150", (11, 10)), ("p100", (11, 10))):
         if word in report and row.number("cores") <= prod(known):
             grid = known
-    return grid, {**ROOMY_L1, **({"dram.banks": 7} if "p100" in report else {})}
+    banks = {"dram.banks": 7} if "p100" in report else {}
+    return grid, ROOMY_L1 | banks | software(row["chip"], _MODELS_PROFILED)
 
 
 def tile_shape(rows: int, cols: int) -> tuple[int, int]:

@@ -149,7 +149,6 @@ def dram_copy(row: Row) -> Case:
     }[row["placement"]]
     shares = dict(zip(places, tt.split_work_to_cores((cores, 1), tiles), strict=True))
     p = tt.Program((width, height))
-    # A short last block would leave the pointers out of step with the ring on the next pass.
     cb = (
         p.circular_buffer("tiles", "bf16", 2 * block) if op == "copy" else resident(p, "tiles", "bf16", block)
     )
