@@ -14,6 +14,7 @@ from .float32 import join_heads, rope_tables, split_heads
 
 _MATRICES = ("w", "gate", "up")  # the inputs that take the weight format
 _FIXED = ("mask", "token")  # the tensors that keep their declared format
+_EPS_DIGITS = 9  # an epsilon is a whole number of nanos, but a config may have passed through float32
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,9 @@ class Device:
         return Simulator(
             program,
             shapes,
-            defines={"eps": self._config.rms_norm_eps} if "eps" in program.params else None,
+            defines={"eps": round(self._config.rms_norm_eps, _EPS_DIGITS)}
+            if "eps" in program.params
+            else None,
             formats=formats,
             chip=settings.chip,
             grid=settings.grid,

@@ -47,7 +47,10 @@ def test_the_float32_model_gives_the_logits_of_transformers(usual):
     ("changes", "prompt"),
     [
         ({"tie_word_embeddings": True, "num_key_value_heads": None}, [7]),
-        ({"num_key_value_heads": 1, "head_dim": 20}, list(range(35))),
+        (
+            {"num_key_value_heads": 1, "head_dim": 20, "rms_norm_eps": float(np.float32(1e-5))},
+            list(range(35)),
+        ),
     ],
 )
 def test_other_layouts(tmp_path, changes, prompt):
