@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tensix_sim import numerics
 from tensix_sim.engine.padding import FACE
-from tensix_sim.engine.tiles import REAL, UNMASKED, Evaluator, Padding, Tile
+from tensix_sim.engine.tiles import BATCH, REAL, UNMASKED, Evaluator, Padding, Tile, gather
 from tensix_sim.metal.launch import Launch
 from tensix_sim.metal.tensor import Tensor, ceil_div
 from tensix_sim.numerics import TILE, Format, Tiles
@@ -20,7 +20,7 @@ _MAX_UNSETTLED = 2048
 
 
 def tile_from_bytes(data: Bytes, fmt: Format) -> Tile:
-    return Tile(numerics.from_bytes(data[None], fmt)[0], fmt)
+    return Tile(numerics.from_bytes(data[None], fmt), 0, fmt)
 
 
 @cache
@@ -108,6 +108,7 @@ class TensorStore:
         fmt = tensor.format
         shape, dtype = ((fmt.tile_bytes,), np.uint8) if fmt.is_block else ((TILE, TILE), np.float32)
         self.stored: numerics.Stored = np.zeros((tensor.tiles, *shape), dtype)
+        self._pages = tensor.tiles
         self._ragged = any(size % TILE for size in tensor.matrix)
         self._unsettled: dict[int, Tile] = {}
         self._written_padding: dict[int, Padding | None] = {}
@@ -115,7 +116,7 @@ class TensorStore:
         evaluator.after_flush.append(self._settle)
 
     def fill(self, array: NDArray[np.float32], poison: bool) -> Tiles:
-        """Convert `array` as the host does, and give its tiles as they were before that.
+        """Convert `array` as the host does, and give its tiles: for a block format, as they were before.
 
         An array that is bf16 already needs no conversion, which would take the payloads from its NaNs.
         """
@@ -127,7 +128,14 @@ class TensorStore:
         exact = self.tensor.format is Format.BF16 and _is_bf16(tiles)
         if poison and self._ragged:
             self._poison(tiles)
-        self.stored = tiles if exact else numerics.host_encode(tiles, self.tensor.format)
+        if self.tensor.format.is_block:
+            self.stored = numerics.host_encode(tiles, self.tensor.format)
+            return tiles
+        for first in range(0, 0 if exact else len(tiles), BATCH):  # in place, as the tensor may be large
+            tiles[first : first + BATCH] = numerics.host_encode(
+                tiles[first : first + BATCH], self.tensor.format
+            )
+        self.stored = tiles
         return tiles
 
     def array(self) -> NDArray[np.float32]:
@@ -138,18 +146,17 @@ class TensorStore:
         return np.ascontiguousarray(matrices).reshape(self.tensor.shape)
 
     def load(self, page: int) -> Tile:
-        if page in self._unsettled:
-            return self._unsettled[page]
-        if not 0 <= page < len(self.stored):
+        if not 0 <= page < self._pages:
             return garbage(self.tensor.format)
-        data = self.stored[page].copy() if self.writable else self.stored[page]
         padding = self._written_padding.get(page)
-        return Tile(
-            data, self.tensor.format, self.padding(page) if padding is None and self._ragged else padding
-        )
+        if padding is None and self._ragged:
+            padding = self.padding(page)
+        if not self.writable:
+            return Tile(self.stored, page, self.tensor.format, padding)
+        return self._unsettled.get(page) or Tile(self.stored[[page]], 0, self.tensor.format, padding)
 
     def store(self, page: int, tile: Tile) -> None:
-        if 0 <= page < len(self.stored):
+        if 0 <= page < self._pages:
             self._unsettled[page] = tile
             if len(self._unsettled) > _MAX_UNSETTLED:
                 self._evaluator.flush()
@@ -171,8 +178,10 @@ class TensorStore:
                 tile[padding != REAL] = np.where(shares, largest, POISON)[padding != REAL]
 
     def _settle(self) -> None:
+        pages, tiles = list(self._unsettled), list(self._unsettled.values())
+        for first in range(0, len(pages), BATCH):
+            self.stored[pages[first : first + BATCH]] = gather(tiles[first : first + BATCH])
         for page, tile in self._unsettled.items():
-            self.stored[page] = tile.data
             if tile.padding is not None or page in self._written_padding:
                 self._written_padding[page] = None if tile.padding is None else tile.padding.copy()
         self._unsettled.clear()

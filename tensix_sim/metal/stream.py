@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
+from typing import TypeVar
 
 from tensix_sim.metal.instructions import Instr, Site
+
+Body = TypeVar("Body")
 
 
 @dataclass(slots=True)
@@ -76,22 +79,24 @@ class Cursor:
         """The iteration of each loop that the thread is in, outermost first."""
         return tuple([self.variables[loop.slot] for loop in self.loops])
 
-    def _runs(self, block: Block) -> Iterator[tuple[Instr, ...]]:
-        variables = self.variables
+    def _runs(self, block: Block) -> Iterator[Iterable[Instr]]:
         for item in block:
             if isinstance(item, tuple):
                 yield item
-                continue
-            slot, body = item.slot, item.body
-            straight = body[0] if len(body) == 1 and isinstance(body[0], tuple) else None
-            self.loops.append(item)
-            variables[slot] = 0
-            while variables[slot] < item.count:
-                if self.on_iteration:
-                    self.on_iteration(item)
-                if straight:
-                    yield straight
-                else:
+            elif len(item.body) == 1 and isinstance(item.body[0], tuple):
+                # Handed out whole, so that the innermost iterations do not pass through every level above.
+                yield chain.from_iterable(self._iterations(item, item.body[0]))
+            else:
+                for body in self._iterations(item, item.body):
                     yield from self._runs(body)
-                variables[slot] += 1
-            self.loops.pop()
+
+    def _iterations(self, loop: Loop, body: Body) -> Iterator[Body]:
+        variables, slot, count = self.variables, loop.slot, loop.count
+        self.loops.append(loop)
+        variables[slot] = 0
+        while variables[slot] < count:
+            if self.on_iteration:
+                self.on_iteration(loop)
+            yield body
+            variables[slot] += 1
+        self.loops.pop()

@@ -286,6 +286,14 @@ LEGAL = {
         "cb_push_back(a": "a.push_back(2)",
         "cb_pop_front(a": "a.wait_front(2)\na.pop_front(2)",
     },
+    "partial sums popped unread": {
+        "def build": "def build(n=6, depth=1):",
+        "tile_regs_wait": "@\nb.reserve_back(1)\ntt.pack_tile(0, b)\nb.push_back(1)\nb.wait_front(1)\n"
+        "b.pop_front(1)\nb.reserve_back(1)\ntt.pack_reconfig_l1_acc(1)\ntt.pack_tile(0, b)\n"
+        "tt.pack_reconfig_l1_acc(0)\nb.push_back(1)",
+        "tile_regs_release": "@\nb.wait_front(1)\ntt.acquire_dst()\ntt.copy_tile(b, 0, 0)\n"
+        "tt.pack_tile(True, 0, out, 0)\ntt.release_dst()\nb.pop_front(1)",
+    },
     "pop before the pack": {"cb_pop_front(a": "", "copy_tile(": "@\na.pop_front(1)"},
     "flush, with one barrier at the end": {
         "noc_async_write_barrier": "tt.noc_async_writes_flushed()",

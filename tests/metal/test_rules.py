@@ -210,6 +210,9 @@ ERRORS = {
         "noc_async_write_tile": "@\n"
         + blame("misaligned", "tt.noc_async_write(tt.get_read_ptr(out) + 8, tt.get_noc_addr(o, y), 16)")
     },
+    "L1 accumulation from the start": {
+        "pack_tile": "tt.pack_reconfig_l1_acc(True)\n" + blame("read-unwritten")
+    },
     "L1 one buffer": {"b = ": blame("l1-overflow", 'b = p.circular_buffer("b", "bf16", 10**9)')},
     "L1 a tensor": {
         "x = ": blame("l1-overflow", 'x = p.input("x", "fp32", (32, 32 * 400), memory="height_sharded")')
@@ -217,6 +220,10 @@ ERRORS = {
 }
 
 WARNINGS = {
+    "L1 accumulation left on": {
+        "def build": "def build(n=6, depth=1):",
+        "pack_tile": blame("read-stale") + "\ntt.pack_reconfig_l1_acc(True)",
+    },
     "10 never used": {
         "def build": "def build(n=2, depth=2):",
         "cb_reserve_back(a": "",

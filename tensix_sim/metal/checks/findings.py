@@ -33,6 +33,7 @@ FIXES = {
     "dst-overflow": "use fewer slots in one section",
     "dst-unwritten": "Dst keeps nothing across a release: write the slot in this section, or fix its number",
     "dst-accumulates": "use a slot that is still clear; mul_reuse_dest_tiles multiplies what one holds",
+    "dst-discarded": "pack before the release; to go on accumulating, keep the one section open",
     "ignored-argument": "the chip ignores it too; give the value that it uses",
     "missing-startup": "begin the compute kernel with compute_kernel_hw_startup(cb_a, cb_b, cb_out)",
     "startup-order": "start up once, first; later use the operation's own init and reconfig_data_format",

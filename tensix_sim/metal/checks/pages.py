@@ -62,15 +62,26 @@ def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates
         page.reads.clear()
         page.writes.clear()
         act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
-    if accumulates and not page.writes and owned and not buffer.cb.tensor:
-        message = f"the packer adds to page {index} of '{buffer.cb.name}', but nothing has written it"
-        thread.report(
-            "read-unwritten", act.instr.site, message, fix="turn pack_reconfig_l1_acc off for the first pack"
-        )
     if not accumulates:
         report_dropped(thread, buffer, page)
+    elif owned and not (buffer.cb.tensor or page.fresh or page.dropped_by):
+        _report_first_sum(thread, buffer, index, act.instr)
     page.writes[thread] = act
     page.fresh, page.dropped_by = True, None
+
+
+def _report_first_sum(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr) -> None:
+    """The packer adds to a page that holds no partial sum: it is new, or its last tile has been used."""
+    message = f"the packer adds to page {index} of '{buffer.cb.name}', "
+    related = [(thread.pack_modes["l1_acc"].site, "accumulation in L1 is turned on here")]
+    fix = "turn pack_reconfig_l1_acc off for the first pack into a page"
+    if buffer.pages[index].writes:
+        message += "which holds an older tile that has already been read"
+        thread.report("read-stale", instr.site, message, related=related, fix=fix, severity="warning")
+    else:
+        thread.report(
+            "read-unwritten", instr.site, message + "but nothing has written it", related=related, fix=fix
+        )
 
 
 def _report_unreserved(thread: Thread, buffer: Buffer, index: int, act: Act, remote: bool) -> None:

@@ -151,6 +151,7 @@ class Thread:
         self.pack_modes: dict[str, ins.PackMode] = {}
         self.holding: ins.Instr | None = None  # the acquire or wait that gave it a Dst section
         self.slots: dict[int, Slot] = {}
+        self.has_packed = False  # from the section that it holds
         self.slots_ever: set[int] = set()
 
     @property

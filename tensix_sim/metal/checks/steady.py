@@ -142,6 +142,7 @@ class SteadyState:
             [each.index for each in set_up],
             flying,
             not thread.holding,
+            thread.has_packed,
             sorted(thread.slots),
         )
 

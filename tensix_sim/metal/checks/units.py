@@ -223,12 +223,18 @@ def release(thread: Thread, instr: ins.Release) -> bool:
     if dst.full:
         dst.full.popleft()
         dst.free.append(thread.hand_on())
+    if thread.slots and not thread.has_packed:
+        message = f"{instr.call} zeroes a Dst section from which nothing was packed, so its work is lost"
+        related = [(next(iter(thread.slots.values())).instr.site, "it was computed here")]
+        thread.report("dst-discarded", instr.site, message, related=related, severity="warning")
+    thread.has_packed = False
     _give_section(thread, instr, "tile_regs_wait")
     return False
 
 
 def pack(thread: Thread, instr: ins.Pack) -> bool:
     cb, modes = instr.cb, thread.pack_modes
+    thread.has_packed = True
     _check_format(thread, instr, "the packer", cb.name, cb.format)
     slot, mask = _read_slot(thread, instr, instr.dst.at(thread.variables)), modes.get("mask")
     if slot and mask and mask.value and not slot.reduced:
