@@ -1,8 +1,10 @@
 """`simulate`: plan, check, run, compare."""
 
+import gc
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +31,18 @@ MAX_INSTRUCTIONS = 10**12
 MAX_INSTRUCTIONS_WITH_VALUES = 10**9
 MAX_INSTRUCTIONS_TRACED = 2_000_000
 MAX_INSTRUCTIONS_CHECKED = 300_000  # for the checks that need values
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """A run makes millions of short-lived handles and no cycles of them, so looking for some only costs."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def simulate(
@@ -109,6 +123,7 @@ class Simulator:
             findings + [found for found in hazards if found.code.startswith(("padding", "scaler"))]
         )
 
+    @_no_cycle_collection()
     def run(self, inputs: Mapping[str, Any] | None = None, progress: Progress | None = None) -> Result:
         """One run, as `simulate` describes it. `progress` is called now and then with the share done."""
         options, plan = self._options, self._plan

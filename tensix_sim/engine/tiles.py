@@ -19,23 +19,34 @@ Padding = NDArray[np.uint8]
 
 REAL, MASKED, UNMASKED = 0, 1, 2
 NO_PADDING: Padding = np.zeros((TILE, TILE), np.uint8)
-_BATCH = 64
+BATCH = 64
 _MAX_WAITING = 2048
 
 
 class Tile:
-    """`format` is that of a tile in memory, and None for one in Src or Dst."""
+    """Its values are `batch[row]`. `format` is that of a tile in memory, and None for one in Src or Dst."""
 
-    __slots__ = ("computed", "data", "format", "level", "operands", "padding", "unpacked")
+    __slots__ = ("batch", "computed", "format", "level", "operands", "padding", "row", "unpacked")
 
-    def __init__(self, data: Any, format: Format | None, padding: Padding | None = None) -> None:
-        self.data = data
+    def __init__(self, batch: Any, row: int, format: Format | None, padding: Padding | None = None) -> None:
+        self.batch = batch
+        self.row = row
         self.format = format
         self.padding = padding
         self.computed = False  # packed from the FPU's arithmetic, so it holds no indices
         self.level = 0  # how many unevaluated operations deep it is
         self.operands: tuple[Tile, ...] = ()
         self.unpacked: Tile | None = None  # kept, since a matmul unpacks each tile many times
+
+
+def gather(tiles: Sequence[Tile]) -> Any:
+    """The values of evaluated tiles as one batch. Often they are neighbours in one already."""
+    batch = tiles[0].batch
+    rows = [tile.row for tile in tiles if tile.batch is batch]
+    if len(rows) < len(tiles):
+        return np.array([tile.batch[tile.row] for tile in tiles])
+    first = rows[0]
+    return batch[first : first + len(rows)] if rows == list(range(first, first + len(rows))) else batch[rows]
 
 
 class TileOperation(Protocol):
@@ -61,7 +72,7 @@ class Evaluator:
         for operand in operands:
             if operand.level > level:
                 level = operand.level
-        tile = Tile(None, operation.format)
+        tile = Tile(None, 0, operation.format)
         tile.level, tile.operands = level + 1, operands
         self._waiting[level, operation, len(operands)].append(tile)
         return tile
@@ -69,14 +80,14 @@ class Evaluator:
     def value(self, tile: Tile) -> Any:
         if tile.level:
             self.flush()
-        return tile.data
+        return tile.batch[tile.row]
 
     def flush(self) -> None:
         with np.errstate(all="ignore"):
             for key in sorted(self._waiting, key=lambda key: key[0]):
                 tiles = self._waiting.pop(key)
-                for first in range(0, len(tiles), _BATCH):
-                    _evaluate(key[1], tiles[first : first + _BATCH])
+                for first in range(0, len(tiles), BATCH):
+                    _evaluate(key[1], tiles[first : first + BATCH])
         self._count = 0
         for action in self.after_flush:
             action()
@@ -84,16 +95,16 @@ class Evaluator:
 
 def _evaluate(operation: TileOperation, tiles: list[Tile]) -> None:
     columns = list(zip(*[tile.operands for tile in tiles], strict=True))
-    values = [np.array([operand.data for operand in column]) for column in columns]
+    values = [gather(column) for column in columns]
     paddings = None
-    if any(operand.padding is not None for column in columns for operand in column):
+    if [operand for column in columns for operand in column if operand.padding is not None]:
         paddings = [
             np.array([NO_PADDING if operand.padding is None else operand.padding for operand in column])
             for column in columns
         ]
     results, padding = operation.evaluate(values, paddings)
-    for tile, data in zip(tiles, results, strict=True):
-        tile.data, tile.level, tile.operands = data, 0, ()
+    for row, tile in enumerate(tiles):
+        tile.batch, tile.row, tile.level, tile.operands = results, row, 0, ()
     if padding is not None:
         for index in np.flatnonzero(padding.any(axis=(1, 2))):
             tiles[index].padding = padding[index]
