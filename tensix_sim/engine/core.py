@@ -51,8 +51,7 @@ class Thread:
         self.cursor = Cursor(stream)
         self.wakeup = Wakeup(clock)
         self.start = self.now = start
-        self.prices = [costs.price(instr, number) for instr in stream.instructions]
-        self.cycles = [price.cycles for price in self.prices]
+        self.prices, self.cycles = costs.of_stream(stream, number)
         self.push_delay = costs.pack_drain if number == ins.PACK else 0  # its last tile is still on its way
         self.busy = [0] * len(self.prices)
         self.stalled = [0] * len(self.prices)
@@ -71,6 +70,20 @@ class Thread:
         self.busy[instr.index] += cycles
         if self.log:
             self.event = self.log.work(self, instr, cycles)
+
+    def work_after(self, ready: Stamp, instr: ins.Instr) -> None:
+        """Stall until `ready`, if that is still to come, and then work."""
+        if self.log:
+            self.stall_until(ready, instr)
+            self.work(instr)
+            return
+        index, start = instr.index, ready[0]
+        if start > self.now:
+            self.stalled[index] += start - self.now
+        else:
+            start = self.now
+        self.now = start + self.cycles[index]
+        self.busy[index] += self.cycles[index]
 
     def stall_until(self, stamp: Stamp, instr: ins.Instr) -> None:
         cycles = stamp[0] - self.now

@@ -149,7 +149,7 @@ class Network:
         """Queue at a bank, and give the time at which it has moved the last byte."""
         self.bank_bytes[bank.index] += size
         byte_time = self._mixed_byte_time if bank.busy_until[not writes] > now else self.bank_byte_time
-        bank.free = bank.busy_until[writes] = max(now, bank.free) + size * byte_time
+        bank.free = bank.busy_until[writes] = (now if now > bank.free else bank.free) + size * byte_time
         return bank.free
 
     def _fetch(self, now: float, packet: Packet) -> None:
@@ -199,6 +199,13 @@ class Network:
         A blocked packet keeps the links behind it, but for what the routers in between can buffer.
         """
         link_free, ends = self._link_free, []
+        for link in links:
+            if link_free[link] > start:
+                break
+        else:  # the way is clear
+            for link in links:
+                link_free[link] = start + length
+            return start
         for link in links:
             if link_free[link] > start:
                 start = link_free[link]

@@ -43,15 +43,13 @@ def mover(thread: Thread, noc: NocInterface) -> Process:
             if pending.count:
                 thread.block(instr)
                 yield pending.until_at_most(0)
-            thread.stall_until(pending.last, instr)
-            thread.work(instr)
+            thread.work_after(pending.last, instr)
         elif isinstance(instr, ins.SemaphoreWait):
             cell, wanted = thread.core.semaphores[instr.address], instr.value.at(variables)
             while cell.value != wanted if instr.exact else cell.value < wanted:
                 cell.blocked.append(thread.block(instr))
                 yield thread.wakeup.arm()
-            thread.stall_until(cell.changed, instr)
-            thread.work(instr)
+            thread.work_after(cell.changed, instr)
         else:
             thread.work(instr)
             if isinstance(instr, ins.SemaphoreSet):
@@ -74,10 +72,9 @@ def unpacker(thread: Thread) -> Process:
     for instr in thread.cursor:
         if isinstance(instr, ins.Unpack):
             banks = src_banks(instr.operation)
-            if not src.room(banks):
+            while not (stamp := src.room(banks)):
                 yield src.until_room(banks, thread.block(instr))
-            thread.stall_until(src.room(1) or (0, -1), instr)
-            thread.work(instr)
+            thread.work_after(stamp if banks == 1 else src.room(1) or stamp, instr)  # a block starts on one
             if data:
                 a, b = instr.src_a, instr.src_b
                 page_a = thread.read_page[a.cb.index] + a.first.at(variables) if a else 0
@@ -102,8 +99,7 @@ def math(thread: Thread) -> Process:
             banks = src_banks(instr.operation)
             while not (stamp := src.ready(banks)):
                 yield src.until_ready(banks, thread.block(instr))
-            thread.stall_until(stamp, instr)
-            thread.work(instr)
+            thread.work_after(stamp, instr)
             if data:
                 thread.apply(data.fpu, instr, instr.dst.at(variables))
             if banks > 1:  # a block's last product needs only one of the two
@@ -117,8 +113,7 @@ def math(thread: Thread) -> Process:
         elif isinstance(instr, ins.Acquire):
             while not (stamp := dst.room(1)):
                 yield dst.until_room(1, thread.block(instr))
-            thread.stall_until(stamp, instr)
-            thread.work(instr)
+            thread.work_after(stamp, instr)
         elif isinstance(instr, ins.Commit):
             thread.work(instr)
             if data:
@@ -151,8 +146,7 @@ def packer(thread: Thread) -> Process:
         elif isinstance(instr, ins.DstWait):
             while not (stamp := dst.ready(1)):
                 yield dst.until_ready(1, thread.block(instr))
-            thread.stall_until(stamp, instr)
-            thread.work(instr)
+            thread.work_after(stamp, instr)
         elif isinstance(instr, ins.Release):
             thread.work(instr)
             if data:
@@ -174,13 +168,11 @@ def _buffer_call(thread: Thread, instr: ins.BufferOp) -> simpy.Event | None:
     if kind is ins.Reserve:
         if not (stamp := ring.room(pages)):
             return ring.until_room(pages, thread.block(instr))
-        thread.stall_until(stamp, instr)
-        thread.work(instr)
+        thread.work_after(stamp, instr)
     elif kind is ins.Wait:
         if not (stamp := ring.ready(pages)):
             return ring.until_ready(pages, thread.block(instr))
-        thread.stall_until(stamp, instr)
-        thread.work(instr)
+        thread.work_after(stamp, instr)
     elif kind is ins.Push:
         thread.work(instr)
         ring.push(pages, (thread.now + thread.push_delay, thread.event))

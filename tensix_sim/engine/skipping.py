@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -154,7 +155,7 @@ class _Skipper:
 
 def _standard_error(samples: list[float]) -> float:
     """Of their mean, as a share of it."""
-    return stdev(samples) / len(samples) ** 0.5 / fmean(samples)
+    return stdev(samples) / sqrt(len(samples)) / fmean(samples)
 
 
 def _pace(start: _Mark, end: _Mark) -> float:

@@ -93,6 +93,7 @@ def variable(slot: int) -> Expr:
     return Expr(0, ((slot, 1),))
 
 
+@lru_cache(maxsize=4096)
 def _evaluator(offset: int, terms: tuple[tuple[Atom, int], ...]) -> Callable[[list[Any]], Any]:
     # Operands are evaluated once per simulated instruction, so the common shapes get one call each.
     if not terms:
@@ -107,5 +108,8 @@ def _evaluator(offset: int, terms: tuple[tuple[Atom, int], ...]) -> Callable[[li
     second, b = rest[0]
     if len(rest) == 1 and isinstance(second, int):
         return lambda v: offset + a * v[first] + b * v[second]
+    if len(rest) == 2 and isinstance(second, int) and isinstance(third := rest[1][0], int):
+        c = rest[1][1]
+        return lambda v: offset + a * v[first] + b * v[second] + c * v[third]
     others = _evaluator(offset, rest)
     return lambda v: a * v[first] + others(v)

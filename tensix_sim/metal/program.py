@@ -275,7 +275,10 @@ def recorded_streams(program: Program) -> CoreStreams:
                 streams |= recorder.record(_called_on(core, kernel))
                 calls_left -= recorder.calls
             if any(stream.body for stream in streams.values()):
-                cores[core] = tuple(streams.values())
+                # Cores mostly compute alike, and simulating them is faster if they share one stream.
+                before = next(reversed(cores.values()), streams.values())
+                pairs = zip(streams.values(), before, strict=True)
+                cores[core] = tuple(old if old.same_as(new) else new for new, old in pairs)
         kernels.recorded = cores
     return kernels.recorded
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import TypeVar
 
-from tensix_sim.metal.instructions import Instr, Site
+from tensix_sim.metal.instructions import Instr, Sfpu, Site
 
 Body = TypeVar("Body")
 
@@ -47,6 +47,10 @@ def executed(block: Block) -> int:
     return sum(item.count * executed(item.body) if isinstance(item, Loop) else len(item) for item in block)
 
 
+def _origin(instr: Instr) -> tuple[Site, str]:
+    return instr.site, repr(instr.params) if isinstance(instr, Sfpu) and instr.params else ""
+
+
 class Stream:
     """One thread's instructions on one core."""
 
@@ -61,6 +65,13 @@ class Stream:
     def executed(self) -> int:
         """How many instructions the thread executes, loops and all."""
         return executed(self.body)
+
+    def same_as(self, other: Stream) -> bool:
+        """Whether one could stand for the other, source lines and the sign of a zero constant included."""
+        return (self.variables, self.body) == (other.variables, other.body) and all(
+            _origin(mine) == _origin(theirs)
+            for mine, theirs in zip(self.instructions, other.instructions, strict=True)
+        )
 
 
 class Cursor:

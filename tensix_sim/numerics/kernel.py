@@ -20,7 +20,7 @@ _LANES_IN_CACHE = 16 * 1024
 # Rough costs in numpy. They decide only when to compile.
 _SECONDS_PER_ELEMENTWISE_TILE = 60e-6
 _SECONDS_PER_TILE_PRODUCT = 400e-6
-_SECONDS_OF_A_LARGE_RUN = 0.5
+_SECONDS_OF_A_LARGE_RUN = 0.3
 
 patience = 0.15
 """CPU seconds that a routine may spend in numpy before it is compiled: about what compiling costs."""
