@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from benchmarks.silicon.case import Case
+from benchmarks.silicon.case import Case, Row
 from benchmarks.silicon.tables import load_table
 from tensix_sim.chip import load_chip, preset_names
 from tensix_sim.engine.run import Engine
@@ -21,8 +21,9 @@ from tensix_sim.metal.launch import prepare
 
 Vector = NDArray[np.float64]
 _OUTLIER = 0.03  # errors beyond this share count less and less
-_PULL = 0.02  # the error that doubling a parameter is worth: what no row decides stays where it was
-_MOST_TRIALS = 12
+_PULL = 0.15  # the error that doubling a parameter is worth: what no row decides stays where it was
+_MOST_TRIALS = 5
+_ROW_REDUCTION_REWRITTEN = "2026-10"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ STAGES = {
     ),
     "core": Stage(
         "risc.buffer_call risc.dst_call unpack.call unpack.tile unpack.init fpu.init fpu.add fpu.mul_phase "
-        "fpu.reuse fpu.refill fpu.reduce_row fpu.reduce_col fpu.reduce_scalar pack.call pack.drain pack.release "
+        "fpu.reuse fpu.refill fpu.reduce_row fpu.reduce_col fpu.reduce_scalar "
+        "pack.call pack.drain pack.release "
         "unpack.reconfig sfpu.sqrt sfpu.add sfpu.mul sfpu.relu",
         {
             "compute_chains": 60_000,
@@ -52,7 +54,7 @@ STAGES = {
         },
     ),
     "launch": Stage(
-        "launch.movement_start launch.compute_start launch.skew",
+        "launch.movement_start launch.finish launch.skew",
         {
             "relu_pipeline": 4_000,
             "dram_copy": 2_000,
@@ -72,13 +74,19 @@ def _samples(folder: Path, chip: str, stage: Stage) -> list[tuple[Case, float]]:
         rows = [
             (each.case(), each.measured)
             for each in load_table(folder / f"{family}.csv")
-            if each.row["chip"] == chip and each.measured and not each.held_out
+            if each.row["chip"] == chip and each.measured and not (each.held_out or _outdated(each.row))
         ]
         for case, measured in sorted(rows, key=lambda row: _instructions(row[0])):
             budget -= _instructions(case)
             if budget >= 0:
                 samples.append((case, measured))
     return samples
+
+
+def _outdated(row: Row) -> bool:
+    """Whether it timed the older row reduction, whose cost is the FPU's and so may not follow the date."""
+    reduces_rows = row.get("dim") == "row" or "reduce_row" in row.get("steps", "")
+    return reduces_rows and row["date"] < _ROW_REDUCTION_REWRITTEN
 
 
 def _instructions(case: Case) -> int:

@@ -87,7 +87,7 @@ def noc_batches(row: Row) -> Case:
 
 
 def _multicasts(row: Row) -> Case:
-    """The rectangle is as square as fits, at the origin. The sender is its first core or the one beside it."""
+    """The rectangle is as square as fits, at the origin. The sender is its first core, or lies beside it."""
     count, inside = row.number("destinations"), row["target"] == "rectangle_including_sender"
     chip = load_chip(row["chip"])
     most = len(chip.workers("columns")), len(chip.workers("rows"))

@@ -5,6 +5,7 @@ from functools import partial
 from math import ceil, prod
 
 from benchmarks.silicon.case import (
+    ROOMY_L1,
     Case,
     Row,
     grid_along_rows,
@@ -130,13 +131,13 @@ def relu_pipeline(row: Row) -> Case:
     p = tt.Program(grid_along_rows(cores, row.number("grid_x")), fp32_dest=row["format"] == "fp32")
     shares = _shares(p.grid, cores, row.number("tiles"))
     _unary_program(row, p, "relu", shares, row.number("tiles_per_barrier"), row.number("cb_tiles"))
-    return Case(row["chip"], p, {"grid.x": row.number("grid_x")})
+    return Case(row["chip"], p, ROOMY_L1 | {"grid.x": row.number("grid_x")})
 
 
 def exp_interleaved(row: Row) -> Case:
     p = tt.Program((row.number("grid_x"), row.number("grid_y")), fp32_dest=row["format"] == "fp32")
     _unary_program(row, p, "exp", tt.split_work_to_cores(p.grid, row.number("tiles"), row_wise=False), 1, 2)
-    return Case(row["chip"], p, open_grid(*p.grid) | software(row["chip"], row["sweep"]))
+    return Case(row["chip"], p, ROOMY_L1 | open_grid(*p.grid) | software(row["chip"], row["sweep"]))
 
 
 def dram_copy(row: Row) -> Case:
@@ -147,26 +148,42 @@ def dram_copy(row: Row) -> Case:
         "column_major": [(k // height, k % height) for k in range(cores)],
         "diagonal": [(k, k) for k in range(cores)],
     }[row["placement"]]
+    repeats = row.number("repeats_in_kernel")
     shares = dict(zip(places, tt.split_work_to_cores((cores, 1), tiles), strict=True))
     p = tt.Program((width, height))
     cb = (
         p.circular_buffer("tiles", "bf16", 2 * block) if op == "copy" else resident(p, "tiles", "bf16", block)
     )
 
-    def passes(move: Callable[[range], None], core: tt.Core) -> None:
+    def passes(tensor: tt.Tensor, core: tt.Core) -> None:
         if share := shares.get((core.x, core.y)):
-            for _ in tt.loop(row.number("repeats_in_kernel")):
-                move(share)
+            for _ in tt.loop(repeats):
+                if op == "copy":
+                    _copy_pass((tensor, cb), share, block, realign=repeats > 1)
+                else:
+                    _one_way(tensor, cb, share, block)
 
     if op != "write":
         x = p.input("in", "bf16", tile_shape(1, tiles), memory=row["in_mem"])
-        read = partial(read_blocks, [(x, cb)]) if op == "copy" else partial(_one_way, x, cb)
-        p.reader(partial(passes, partial(read, block=block)), noc=row.number("read_noc"))
+        p.reader(partial(passes, x), noc=row.number("read_noc"))
     if op != "read":
         y = p.output("out", "bf16", tile_shape(1, tiles), memory=row["out_mem"])
-        write = partial(write_blocks, (y, cb)) if op == "copy" else partial(_one_way, y, cb)
-        p.writer(partial(passes, partial(write, block=block)), noc=row.number("write_noc"))
-    return Case(row["chip"], p, open_grid(width, height))
+        p.writer(partial(passes, y), noc=row.number("write_noc"))
+    return Case(row["chip"], p, ROOMY_L1 | open_grid(width, height))
+
+
+def _copy_pass(stream: Stream, share: range, block: int, realign: bool) -> None:
+    """One end of a copy. To `realign` is to pass over the rest of a short last block's pages."""
+    tensor, cb = stream
+    if tensor.role == "input":
+        read_blocks([stream], share, block)
+        take, give = cb.reserve_back, cb.push_back
+    else:
+        write_blocks(stream, share, block)
+        take, give = cb.wait_front, cb.pop_front
+    if realign and (spare := -len(share) % block):
+        take(spare)
+        give(spare)
 
 
 def _one_way(tensor: tt.Tensor, cb: Buffer, share: range, block: int) -> None:
