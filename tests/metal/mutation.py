@@ -15,6 +15,7 @@ from unittest.mock import patch
 from tensix_sim import Diagnostic, check, simulate, simulator
 from tensix_sim import metal as tt
 from tensix_sim.bundled import bundled_programs
+from tensix_sim.metal import buffers
 from tensix_sim.metal.checks import Verdict
 from tensix_sim.metal.program import recorded_streams
 from tests.metal.kit import TIMINGS, bits
@@ -24,8 +25,11 @@ KERNELS = {
     "binary_add": {"tiles": 11, "block": 2},
     "blocked_matmul": {"m": 64, "k": 96, "n": 384, "k_block": 1},
     "softmax": {"rows": 96, "cols": 70},
+    "matmul_multicast_1d": {"k": 128, "k_block": 1, "width": 1, "grid": (3, 1)},
+    "matmul_multicast_2d": {"k": 128, "k_block": 1, "rt": 1, "ct": 1, "grid": (2, 2)},
 }
-_COUNTED = ("cb_reserve_back", "cb_push_back", "cb_wait_front", "cb_pop_front")
+_BUFFER_CALLS = ("cb_reserve_back", "cb_push_back", "cb_wait_front", "cb_pop_front")
+_COUNTED = (*_BUFFER_CALLS, *(f"noc_semaphore_{what}" for what in ("wait", "set", "inc", "set_multicast")))
 _CALLS = (
     *_COUNTED,
     *(f"tile_regs_{step}" for step in ("acquire", "commit", "wait", "release")),
@@ -57,7 +61,9 @@ def _intercepted(action, unrolled):
 
     with ExitStack() as stack:
         for name in _CALLS:
-            stack.enter_context(patch.object(tt, name, partial(intercept, name, getattr(tt, name))))
+            stand_in = partial(intercept, name, getattr(tt, name))
+            for module in (tt, buffers) if name in _BUFFER_CALLS else (tt,):  # `buffers` for the methods
+                stack.enter_context(patch.object(module, name, stand_in))
         if unrolled:
             stack.enter_context(patch.object(tt, "loop", range))
         yield
@@ -90,7 +96,7 @@ def program_of(mutant):
         hit = (name, place) == (mutant.call, mutant.place) and mutant.only in (None, seen[name, place])
         seen[name, place] += 1
         if step := hit and {"one more": 1, "one less": -1}.get(mutant.change):
-            arguments = (arguments[0], arguments[1] + step)
+            arguments = (*arguments[:-1], arguments[-1] + step)
         for _ in range({"delete": 0, "duplicate": 2}.get(mutant.change, 1) if hit else 1):
             real(*arguments)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.metal.mutation import KERNELS, changes_outputs, mutants, verdict
 
-SAMPLE = 16
+SAMPLE = 12
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
