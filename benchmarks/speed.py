@@ -7,6 +7,7 @@ collecting the outputs. The peer's is its kernel launch alone. Each side keeps i
 """
 
 import argparse
+import compileall
 import json
 import os
 import resource
@@ -21,7 +22,7 @@ from typing import Any
 
 import numpy as np
 
-from tensix_sim import simulate
+import tensix_sim
 from tensix_sim.views.terminal import console, table
 
 _ROOT = Path(__file__).resolve().parents[1]
@@ -72,7 +73,7 @@ def _ours(case: dict[str, Any], repeat: int) -> float:
     seconds = []
     for _ in range(repeat):
         start = time.process_time()
-        simulate(case["case"], inputs, grid=tuple(case["grid"]), block=block, compare=False)
+        tensix_sim.simulate(case["case"], inputs, grid=tuple(case["grid"]), block=block, compare=False)
         seconds.append(time.process_time() - start)
     return min(seconds)
 
@@ -93,6 +94,7 @@ def _throughput(cases: list[dict[str, Any]], repeat: int) -> list[Row]:
 
 
 def _start_up(peer: Path, repeat: int) -> Row:
+    compileall.compile_dir(Path(tensix_sim.__file__).parent, quiet=1)  # as pip does on installing either side
     commands = (
         [sys.executable, "-m", "tensix_sim", "run", "rmsnorm"],
         [peer, "-c", "from ttl.sim import ttl, ttnn"],

@@ -90,8 +90,8 @@ def _walk_back(trace: Trace, events: Events, previous: list[int], event: int) ->
         reason = None if events.stall[event] == NONE else trace.stall_reasons[events.stall[event]]
         cause = events.cause[event]
         if reason and cause != NONE and not reason.startswith("noc_"):
-            # Another thread ended this wait. Any time in between is its signal crossing the NoC.
-            start, unit, following = events.end[cause], "noc", cause
+            # Another thread ended this wait. In between, a signal crosses the NoC or the packer drains.
+            start, unit, following = events.end[cause], "noc" if reason == "semaphore" else "pack", cause
         else:
             start, following = events.start[event], previous[event]
             unit = trace.instructions[events.instruction[event]].unit

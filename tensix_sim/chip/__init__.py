@@ -1,7 +1,7 @@
 """A chip is data: named parameters with their sources, and the floor plan that follows from them."""
 
 from tensix_sim.chip.files import load_chip, preset_names
-from tensix_sim.chip.floorplan import FloorPlan, Node
+from tensix_sim.chip.floorplan import FloorPlan, Link, Node
 from tensix_sim.chip.parameters import Chip, Parameter, meaning
 
-__all__ = ["Chip", "FloorPlan", "Node", "Parameter", "load_chip", "meaning", "preset_names"]
+__all__ = ["Chip", "FloorPlan", "Link", "Node", "Parameter", "load_chip", "meaning", "preset_names"]

@@ -1,11 +1,17 @@
 """Where cores and DRAM banks sit on the two NoCs, and the way from one to another."""
 
+from functools import lru_cache
+
 from tensix_sim.chip.parameters import Chip
 from tensix_sim.diagnostics import bad_input
 
 Node = tuple[int, int]
 """A router's (x, y), in NoC 0's coordinates."""
 
+Link = tuple[int, Node, Node]
+"""Its NoC, and the routers that it leads from and to."""
+
+_LINKS_OF_A_ROUTER, _INWARD = 3, 2  # along x, along y, and inward
 _MAX_SIDE = 64
 _MAX_DST_TILES = 1024
 
@@ -26,14 +32,37 @@ class FloorPlan:
         x, y = self._banks[noc][bank % len(self._banks[noc])]
         return x, y
 
-    def route(self, noc: int, source: Node, target: Node) -> list[Node]:
-        """The routers passed, both ends included. NoC 0 goes +x then +y; NoC 1 goes -y then -x."""
-        path, position = [source], list(source)
-        for axis in (0, 1) if noc == 0 else (1, 0):
-            while position[axis] != target[axis]:
-                position[axis] = (position[axis] + (1 if noc == 0 else -1)) % (self.width, self.height)[axis]
-                path.append((position[0], position[1]))
-        return path
+    def route(self, noc: int, source: Node, target: Node) -> tuple[int, ...]:
+        """The numbers of the links passed, the last being from the target's router into the target itself.
+
+        NoC 0 goes +x and then +y; NoC 1 goes -y and then -x.
+        """
+        return _route(self.width, self.height, noc, source, target)
+
+    @property
+    def link_count(self) -> int:
+        return 2 * self.width * self.height * _LINKS_OF_A_ROUTER
+
+    def link(self, number: int) -> Link | None:
+        """The link with that number, unless it only leads from a router into its own core or bank."""
+        router, axis = divmod(number, _LINKS_OF_A_ROUTER)
+        noc, place = divmod(router, self.width * self.height)
+        node = (place % self.width, place // self.width)
+        return None if axis == _INWARD else (noc, node, _next(self.width, self.height, noc, node, axis))
+
+
+def _next(width: int, height: int, noc: int, node: Node, axis: int) -> Node:
+    step = 1 if noc == 0 else -1
+    return ((node[0] + step) % width, node[1]) if axis == 0 else (node[0], (node[1] + step) % height)
+
+
+@lru_cache(maxsize=1 << 16)
+def _route(width: int, height: int, noc: int, node: Node, target: Node) -> tuple[int, ...]:
+    axis = next((axis for axis in ((0, 1), (1, 0))[noc] if node[axis] != target[axis]), _INWARD)
+    link = ((noc * height + node[1]) * width + node[0]) * _LINKS_OF_A_ROUTER + axis
+    if axis == _INWARD:
+        return (link,)
+    return link, *_route(width, height, noc, _next(width, height, noc, node, axis), target)
 
 
 def require_consistent(chip: Chip) -> None:

@@ -5,9 +5,8 @@ from statistics import fmean
 
 import msgspec
 
-from tensix_sim.chip import Chip, FloorPlan
+from tensix_sim.chip import Chip, FloorPlan, Link
 from tensix_sim.engine.core import Thread, stall_reason
-from tensix_sim.engine.network import Link
 from tensix_sim.engine.simulation import Simulation
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import Launch

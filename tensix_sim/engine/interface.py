@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 
 from tensix_sim.engine.core import CoreState, Thread
 from tensix_sim.engine.network import Network, Packet, Pending, Port
@@ -11,17 +10,6 @@ from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.tensor import shard_owner
 
 _WORD_BYTES = 4
-
-
-def _linked_multicasts(instructions: list[ins.Instr]) -> set[int]:
-    """The data multicasts that a flag follows at once. Real kernels link the two, to reserve one path."""
-    commands = [instr for instr in instructions if isinstance(instr, ins.Transfer | ins.Barrier)]
-    return {
-        data.index
-        for data, flag in pairwise(commands)
-        if isinstance(data, ins.Write) and isinstance(flag, ins.Write)
-        if data.num_dests and flag.num_dests and flag.flag and not data.flag
-    }
 
 
 class NocInterface:
@@ -38,7 +26,7 @@ class NocInterface:
         self._variables = thread.cursor.variables
         self._here = (thread.core.place.x, thread.core.place.y)
         self._ports = [network.core_port(noc, *self._here) for noc in (0, 1)]
-        self._linked = _linked_multicasts(thread.cursor.stream.instructions)
+        self._latest: Packet | None = None
         self.outstanding = network.outstanding
         self.pending = {
             until: [Pending(thread.rank, thread.wakeup) for _ in self._ports]
@@ -66,6 +54,7 @@ class NocInterface:
             )
             amount = instr.amount.at(self._variables)
             self._signal(packet, instr.remote, instr.remote.cores(self._variables), lambda old: old + amount)
+        self._latest = packet
         self._network.issue(thread.now, packet)
 
     def _write(self, instr: ins.Write) -> Packet:
@@ -82,9 +71,11 @@ class NocInterface:
         route = self._network.route(self._ports[noc], target)
         size = instr.size.at(self._variables)
         packet = Packet(route, size, thread.event, self.pending["writes"][noc], self.pending["flushed"][noc])
-        packet.linked = instr.index in self._linked
         if instr.flag:
             assert isinstance(remote, ins.CoreRange)
+            if self._latest and self._latest.route is route and not self._latest.on_arrival:
+                # Real kernels link a multicast to the flag that follows it, to reserve one path for both.
+                self._latest.linked = True
             value = thread.core.semaphores[instr.local.offset].value
             self._signal(packet, remote, receivers, lambda _: value)
         elif thread.core.data:

@@ -4,13 +4,10 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain
 
-from tensix_sim.chip import Chip, FloorPlan, Node
+from tensix_sim.chip import Chip, FloorPlan, Link, Node
 from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
-
-Link = tuple[int, Node, Node]
-_INTERFACE: Node = (-1, -1)  # the far end of the link from a router into its own core or bank
 
 
 class Pending:
@@ -76,6 +73,7 @@ class Packet:
     event: int
     done: Pending
     sent: Pending | None = None  # None for a read
+    whole: "Packet | None" = None  # the last packet of its transfer, if that is another
     linked: bool = False
     on_send: Callable[[], object] | None = None
     on_arrival: Callable[[float, Port], None] | None = None
@@ -104,8 +102,7 @@ class Network:
             [Port(noc, self.plan.bank(bank.index, noc), bank) for bank in banks] for noc in (0, 1)
         ]
         self._core_ports: dict[tuple[int, int, int], Port] = {}
-        self._links: dict[Link, int] = {}
-        self._link_free: list[float] = []
+        self._link_free = [0.0] * self.plan.link_count
         self._routes: list[Route] = []
         self.route_busy: list[float] = []
         self.bank_bytes: list[float] = [0] * len(banks)
@@ -125,9 +122,7 @@ class Network:
         route = packet.route
         while packet.size > self._packet_bytes:
             packet.size -= self._packet_bytes
-            self.issue(
-                now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent, packet.linked)
-            )
+            self.issue(now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent, packet))
         packet.done.count += 1
         if packet.sent:
             packet.sent.count += 1
@@ -139,11 +134,13 @@ class Network:
 
     def link_busy(self) -> dict[Link, float]:
         """The cycles for which each link between two routers carried something."""
-        busy = [0.0] * len(self._links)
+        busy = [0.0] * self.plan.link_count
         for route, cycles in zip(self._routes, self.route_busy, strict=True):
             for link in route.links:
                 busy[link] += cycles
-        return {link: busy[index] for link, index in self._links.items() if link[2] != _INTERFACE}
+        return {
+            link: cycles for index, cycles in enumerate(busy) if cycles and (link := self.plan.link(index))
+        }
 
     def _serve(self, bank: Bank, now: float, size: int, writes: bool) -> float:
         """Queue at a bank, and give the time at which it has moved the last byte."""
@@ -172,7 +169,7 @@ class Network:
         route = packet.route
         length = packet.size * self._byte_time + self._overhead
         start = now if port.held is route else now + route.setup
-        port.held = route if packet.linked else None
+        port.held = route if (packet.whole or packet).linked else None
         start = self._book(route.links, start, length)
         # Waiting for a link holds the port back too, so that flows which share a link take turns.
         port.free = end = start + length
@@ -230,23 +227,20 @@ class Network:
     def _new_route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
         targets = to if isinstance(to, tuple) else (to,)
         paths = [self.plan.route(source.noc, source.node, target.node) for target in targets]
-        steps = dict.fromkeys(step for path in paths for step in pairwise([*path, _INTERFACE]))
-        links = tuple(self._links.setdefault((source.noc, *step), len(self._links)) for step in steps)
-        self._link_free += [0.0] * (len(self._links) - len(self._link_free))
-        farthest = max(paths, key=len)
+        farthest = max(range(len(targets)), key=lambda index: len(paths[index]))
         route = Route(
             len(self._routes),
             source,
             targets,
-            links,
+            tuple(dict.fromkeys(chain.from_iterable(paths))),
             tuple(map(self._latency, paths)),
-            self._latency(self.plan.route(source.noc, farthest[-1], source.node)),
-            self._multicast_hop * (len(farthest) - 1) if isinstance(to, tuple) else 0,
+            self._latency(self.plan.route(source.noc, targets[farthest].node, source.node)),
+            self._multicast_hop * (len(paths[farthest]) - 1) if isinstance(to, tuple) else 0,
         )
         source.routes[to] = route
         self._routes.append(route)
         self.route_busy.append(0.0)
         return route
 
-    def _latency(self, path: list[Node]) -> float:
+    def _latency(self, path: tuple[int, ...]) -> float:
         return self._endpoint + self._hop * (len(path) - 1)

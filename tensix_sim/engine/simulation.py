@@ -73,7 +73,8 @@ class Simulation:
 
     def _in_turn(self, thread: Thread, action: Callable[..., Any], *arguments: Any) -> None:
         act = partial(_kept, thread, thread.event, action, *arguments)
-        self.clock.at(thread.now, thread.rank, lambda *_: act(), None)
+        # One rank for all, so that acts in the same cycle keep the order in which they caused each other.
+        self.clock.at(thread.now, -1, lambda *_: act(), None)
 
     def _report(self, progress: Callable[[float], None]) -> None:
         thread = self.threads[-1]

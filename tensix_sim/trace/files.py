@@ -55,11 +55,14 @@ def _consistent(trace: Trace) -> bool:
         (events.thread, 0, THREADS),
         (events.instruction, 0, trace.instructions),
         (events.stall, NONE, trace.stall_reasons),
-        (events.cause, NONE, events.start),
         (events.value, NONE, trace.tiles),
         (trace.hung, 0, events.start),
         ([info.launch for info in trace.instructions], 0, summary.launches),
     ]
-    return all(len(column) == len(events) for column in msgspec.structs.astuple(events)) and all(
-        lowest <= min(column) and max(column) < len(table) for column, lowest, table in indexes if column
+    return (
+        all(len(column) == len(events) for column in msgspec.structs.astuple(events))
+        and all(
+            lowest <= min(column) and max(column) < len(table) for column, lowest, table in indexes if column
+        )
+        and all(NONE <= cause < event for event, cause in enumerate(events.cause))
     )

@@ -65,8 +65,14 @@ def test_fused_off_rows_move_the_cores_and_shrink_the_grid():
 
 def test_each_noc_goes_its_own_way_round():
     plan = FloorPlan(load_chip())
-    assert plan.route(0, (8, 1), (1, 2)) == [(8, 1), (9, 1), (0, 1), (1, 1), (1, 2)]
-    assert plan.route(1, (1, 1), (9, 11)) == [(1, 1), (1, 0), (1, 11), (0, 11), (9, 11)]
+
+    def routers(noc, source, target):
+        *links, inward = map(plan.link, plan.route(noc, source, target))
+        assert inward is None
+        return [link[2] for link in links]
+
+    assert routers(0, (8, 1), (1, 2)) == [(9, 1), (0, 1), (1, 1), (1, 2)]
+    assert routers(1, (1, 1), (9, 11)) == [(1, 0), (1, 11), (0, 11), (9, 11)]
 
 
 def test_a_run_says_when_it_leans_on_a_guess_or_a_far_chip(tmp_path):
