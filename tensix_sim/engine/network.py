@@ -136,8 +136,8 @@ class Network:
         """The cycles for which each link between two routers carried something."""
         busy = [0.0] * self.plan.link_count
         for route, cycles in zip(self._routes, self.route_busy, strict=True):
-            for link in route.links:
-                busy[link] += cycles
+            for number in route.links:
+                busy[number] += cycles
         return {
             link: cycles for index, cycles in enumerate(busy) if cycles and (link := self.plan.link(index))
         }

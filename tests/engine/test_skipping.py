@@ -6,8 +6,8 @@ from tensix_sim.engine import skipping
 ON_THE_GRID = {
     "2D multicast": ("matmul", {"defines": {"rows": 1024, "k": 8192, "n": 1024}}),
     "independent cores": (
-        "gdn_decay",
-        {"defines": {"rows": 32 * 64 * 60, "cols": 32}, "block": 1},
+        "exp",
+        {"defines": {"rows": 32 * 64 * 100, "cols": 32}, "overrides": {"sfpu.exp": 3000}},
     ),
 }
 
