@@ -21,14 +21,11 @@ _ROUNDS_BETWEEN_REPORTS = 2048
 
 
 class Wakeup(simpy.Event):
-    """The event that one thread blocks on. It is armed again each time, which saves making a new one."""
+    """The event that one thread blocks on. It is used again each time, which saves making a new one."""
 
-    def arm(self) -> "Wakeup":
-        self.callbacks = []
-        return self
+    _ok, _value = True, None
 
     def fire(self, delay: float = 0) -> None:
-        self._ok, self._value = True, None
         self.env.schedule(self, NORMAL, delay)
 
 

@@ -94,7 +94,9 @@ class Thread:
                 self.event = self.log.stall(self, instr, cycles, stamp[1])
 
     def block(self, instr: ins.Instr) -> Wakeup:
+        """The event to yield, armed again."""
         self.blocked_at = instr
+        self.wakeup.callbacks = []
         return self.wakeup
 
 

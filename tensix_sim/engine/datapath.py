@@ -149,7 +149,7 @@ class DataPath:
     # The math thread
 
     def configure_math(self, instr: ins.Instr) -> None:
-        if isinstance(instr, ins.Init):
+        if type(instr) is ins.Init:
             if instr.unit == "fpu":
                 self._fpu_init = instr
             else:

@@ -29,37 +29,37 @@ class NocInterface:
         self._latest: Packet | None = None
         self.outstanding = network.outstanding
         self.pending = {
-            until: [Pending(thread.rank, thread.wakeup) for _ in self._ports]
+            until: [Pending(thread.rank) for _ in self._ports]
             for until in ("reads", "writes", "flushed", "atomics")
         }
+        self.reads, self.unsent = self.pending["reads"], self.pending["flushed"]
 
-    def command_slots(self, instr: ins.Transfer | ins.SemaphoreInc) -> Pending:
-        """The packets that a new command has to queue behind."""
-        return self.pending["reads" if isinstance(instr, ins.Read) else "flushed"][instr.noc]
-
-    def start(self, instr: ins.Transfer | ins.SemaphoreInc) -> None:
-        thread, noc = self._thread, instr.noc
-        if isinstance(instr, ins.Read):
+    def start(self, instr: ins.Read | ins.Write | ins.SemaphoreInc) -> None:
+        thread, variables, noc, data = self._thread, self._variables, instr.noc, self._thread.core.data
+        move: Callable[..., object] | None = None
+        if type(instr) is ins.Read:
             route = self._network.route(self._port(instr.remote, noc), self._ports[noc])
-            packet = Packet(route, instr.size.at(self._variables), thread.event, self.pending["reads"][noc])
-            if thread.core.data:
-                self._move(packet, thread.core.data.read, instr)
-        elif isinstance(instr, ins.Write):
+            packet = Packet(route, instr.size.at(variables), thread.event, self.reads[noc])
+            move = data.read if data else None
+        elif type(instr) is ins.Write:
             packet = self._write(instr)
+            move = data.write if data and not instr.flag else None
         else:
             assert isinstance(instr, ins.SemaphoreInc)
             route = self._network.route(self._ports[noc], self._port(instr.remote, noc))
-            packet = Packet(
-                route, _WORD_BYTES, thread.event, self.pending["atomics"][noc], self.pending["flushed"][noc]
-            )
-            amount = instr.amount.at(self._variables)
-            self._signal(packet, instr.remote, instr.remote.cores(self._variables), lambda old: old + amount)
+            packet = Packet(route, _WORD_BYTES, thread.event, self.pending["atomics"][noc], self.unsent[noc])
+            amount = instr.amount.at(variables)
+            self._signal(packet, instr.remote, instr.remote.cores(variables), lambda old: old + amount)
+        if move and self._ordered:
+            packet.on_send = partial(move, instr, variables.copy())
+        elif move:
+            thread.apply(move, instr, variables)
         self._latest = packet
         self._network.issue(thread.now, packet)
 
     def _write(self, instr: ins.Write) -> Packet:
         thread, noc, remote = self._thread, instr.noc, instr.remote
-        receivers = remote.cores(self._variables) if isinstance(remote, ins.CoreRange) else []
+        receivers = remote.cores(self._variables) if type(remote) is ins.CoreRange else []
         target: Port | tuple[Port, ...]
         if instr.num_dests is None:
             target = self._port(remote, noc)
@@ -69,8 +69,9 @@ class NocInterface:
             if instr.num_dests.at(self._variables) != len(receivers):
                 self.pending["writes"][noc].count += 1  # the acknowledgements will never add up
         route = self._network.route(self._ports[noc], target)
-        size = instr.size.at(self._variables)
-        packet = Packet(route, size, thread.event, self.pending["writes"][noc], self.pending["flushed"][noc])
+        packet = Packet(
+            route, instr.size.at(self._variables), thread.event, self.pending["writes"][noc], self.unsent[noc]
+        )
         if instr.flag:
             assert isinstance(remote, ins.CoreRange)
             if self._latest and self._latest.route is route and not self._latest.on_arrival:
@@ -78,15 +79,7 @@ class NocInterface:
                 self._latest.linked = True
             value = thread.core.semaphores[instr.local.offset].value
             self._signal(packet, remote, receivers, lambda _: value)
-        elif thread.core.data:
-            self._move(packet, thread.core.data.write, instr)
         return packet
-
-    def _move(self, packet: Packet, move: Callable[..., object], instr: ins.Transfer) -> None:
-        if self._ordered:
-            packet.on_send = partial(move, instr, self._variables.copy())
-        else:
-            self._thread.apply(move, instr, self._variables)
 
     def _signal(
         self,

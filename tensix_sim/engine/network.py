@@ -13,17 +13,17 @@ from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
 class Pending:
     """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
 
-    __slots__ = ("_wake_at", "count", "last", "rank", "wakeup")
+    __slots__ = ("_wake_at", "_wakeup", "count", "last", "rank")
 
-    def __init__(self, rank: int, wakeup: Wakeup) -> None:
-        self.rank, self.wakeup = rank, wakeup
+    def __init__(self, rank: int) -> None:
+        self.rank = rank
         self.count = 0
         self.last: Stamp = FROM_THE_START
         self._wake_at = -1
 
-    def until_at_most(self, count: int) -> Wakeup:
-        self._wake_at = count
-        return self.wakeup.arm()
+    def until_at_most(self, count: int, wakeup: Wakeup) -> Wakeup:
+        self._wake_at, self._wakeup = count, wakeup
+        return wakeup
 
     def finish(self, now: float, done: float, event: int) -> None:
         """At `now` it becomes known that a packet, issued by `event`, finishes at `done`."""
@@ -32,7 +32,7 @@ class Pending:
         self.count -= 1
         if self.count == self._wake_at:
             self._wake_at = -1
-            self.wakeup.fire(now - self.wakeup.env.now)
+            self._wakeup.fire(now - self._wakeup.env.now)
 
 
 @dataclass(slots=True, eq=False)

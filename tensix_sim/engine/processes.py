@@ -17,38 +17,35 @@ from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import src_banks
 
 Process = Generator[simpy.Event, None, None]
-_NOC_COMMANDS = (ins.Transfer, ins.SemaphoreInc)
 
 
 def mover(thread: Thread, noc: NocInterface) -> Process:
     """The reader or the writer: it starts transfers between L1 and the NoC, and waits for them."""
     variables, data = thread.cursor.variables, thread.core.data
     for instr in thread.cursor:
-        if isinstance(instr, _NOC_COMMANDS):
-            pending = noc.command_slots(instr)
-            if pending.count >= noc.outstanding:
-                thread.block(instr)
-                yield pending.until_at_most(noc.outstanding - 1)
+        if type(instr) is ins.Read or type(instr) is ins.Write or type(instr) is ins.SemaphoreInc:
+            pending = (noc.reads if type(instr) is ins.Read else noc.unsent)[instr.noc]
+            if pending.count >= noc.outstanding:  # no command slot is free
+                yield pending.until_at_most(noc.outstanding - 1, thread.block(instr))
                 thread.stall_until((ceil(thread.clock.now), -1), instr)
             thread.work(instr)
             noc.start(instr)
+        elif type(instr) is ins.TakePointer:
+            pages = thread.write_page if instr.write else thread.read_page
+            variables[instr.slot] = instr.cb.address + pages[instr.cb.index] * instr.cb.page_bytes
+        elif type(instr) is ins.Barrier:
+            pending = noc.pending[instr.until][instr.noc]
+            if pending.count:
+                yield pending.until_at_most(0, thread.block(instr))
+            thread.work_after(pending.last, instr)
         elif isinstance(instr, ins.BufferOp):
             while blocked := _buffer_call(thread, instr):
                 yield blocked
-        elif isinstance(instr, ins.TakePointer):
-            pages = thread.write_page if instr.write else thread.read_page
-            variables[instr.slot] = instr.cb.address + pages[instr.cb.index] * instr.cb.page_bytes
-        elif isinstance(instr, ins.Barrier):
-            pending = noc.pending[instr.until][instr.noc]
-            if pending.count:
-                thread.block(instr)
-                yield pending.until_at_most(0)
-            thread.work_after(pending.last, instr)
-        elif isinstance(instr, ins.SemaphoreWait):
+        elif type(instr) is ins.SemaphoreWait:
             cell, wanted = thread.core.semaphores[instr.address], instr.value.at(variables)
             while cell.value != wanted if instr.exact else cell.value < wanted:
-                cell.blocked.append(thread.block(instr))
-                yield thread.wakeup.arm()
+                cell.blocked.append(thread.wakeup)
+                yield thread.block(instr)
             thread.work_after(cell.changed, instr)
         else:
             thread.work(instr)
@@ -70,7 +67,7 @@ def unpacker(thread: Thread) -> Process:
         if isinstance(instr, ins.Unpack)
     }
     for instr in thread.cursor:
-        if isinstance(instr, ins.Unpack):
+        if type(instr) is ins.Unpack:
             banks = src_banks(instr.operation)
             while not (stamp := src.room(banks)):
                 yield src.until_room(banks, thread.block(instr))
@@ -95,7 +92,7 @@ def math(thread: Thread) -> Process:
     """Drives the FPU from Src into Dst, and the SFPU from Dst into Dst. It never sees a buffer."""
     variables, data, src, dst = thread.cursor.variables, thread.core.data, thread.core.src, thread.core.dst
     for instr in thread.cursor:
-        if isinstance(instr, ins.Fpu):
+        if type(instr) is ins.Fpu:
             banks = src_banks(instr.operation)
             while not (stamp := src.ready(banks)):
                 yield src.until_ready(banks, thread.block(instr))
@@ -106,15 +103,15 @@ def math(thread: Thread) -> Process:
                 last_product = thread.cycles[instr.index] // (instr.operation.rows * instr.operation.cols)
                 src.pop(1, (thread.now - last_product, thread.event))
             src.pop(1, (thread.now, thread.event))
-        elif isinstance(instr, ins.Sfpu):
+        elif type(instr) is ins.Sfpu:
             thread.work(instr)
             if data:
                 thread.apply(data.sfpu, instr, variables.copy())
-        elif isinstance(instr, ins.Acquire):
+        elif type(instr) is ins.Acquire:
             while not (stamp := dst.room(1)):
                 yield dst.until_room(1, thread.block(instr))
             thread.work_after(stamp, instr)
-        elif isinstance(instr, ins.Commit):
+        elif type(instr) is ins.Commit:
             thread.work(instr)
             if data:
                 thread.apply(data.commit)
@@ -131,7 +128,7 @@ def packer(thread: Thread) -> Process:
     variables, data, dst = thread.cursor.variables, thread.core.data, thread.core.dst
     packed, accumulating = thread.packed, 0
     for instr in thread.cursor:
-        if isinstance(instr, ins.Pack):
+        if type(instr) is ins.Pack:
             thread.work(instr, accumulating)
             cb = instr.cb.index
             if data:
@@ -140,18 +137,18 @@ def packer(thread: Thread) -> Process:
                 )
                 thread.apply(data.pack, instr, instr.dst.at(variables), page)
             packed[cb] += instr.page is None
-        elif isinstance(instr, ins.BufferOp):
-            while blocked := _buffer_call(thread, instr):
-                yield blocked
-        elif isinstance(instr, ins.DstWait):
+        elif type(instr) is ins.DstWait:
             while not (stamp := dst.ready(1)):
                 yield dst.until_ready(1, thread.block(instr))
             thread.work_after(stamp, instr)
-        elif isinstance(instr, ins.Release):
+        elif type(instr) is ins.Release:
             thread.work(instr)
             if data:
                 thread.apply(data.release)
             dst.pop(1, (thread.now, thread.event))
+        elif isinstance(instr, ins.BufferOp):
+            while blocked := _buffer_call(thread, instr):
+                yield blocked
         else:
             thread.work(instr)
             if isinstance(instr, ins.PackMode) and instr.setting == "l1_acc":

@@ -31,11 +31,11 @@ class Ring:
 
     def until_room(self, pages: int, wakeup: Wakeup) -> Wakeup:
         self._producers.append((self.pushed + pages - self.pages, wakeup))
-        return wakeup.arm()
+        return wakeup
 
     def until_ready(self, pages: int, wakeup: Wakeup) -> Wakeup:
         self._consumers.append((self.popped + pages, wakeup))
-        return wakeup.arm()
+        return wakeup
 
     def push(self, pages: int, stamp: Stamp) -> None:
         if pages == 1:
@@ -44,7 +44,7 @@ class Ring:
             self._mark(self._published, self.pushed, pages, stamp)
         self.pushed += pages
         if self._consumers:
-            self._consumers = _wake(self._consumers, self.pushed)
+            _wake(self._consumers, self.pushed)
 
     def pop(self, pages: int, stamp: Stamp) -> None:
         if pages == 1:
@@ -53,19 +53,16 @@ class Ring:
             self._mark(self._freed, self.popped, pages, stamp)
         self.popped += pages
         if self._producers:
-            self._producers = _wake(self._producers, self.popped)
+            _wake(self._producers, self.popped)
 
     def _mark(self, stamps: list[Stamp], first: int, pages: int, stamp: Stamp) -> None:
         for page in range(first, first + min(pages, self.pages)):
             stamps[page % self.pages] = stamp
 
 
-def _wake(blocked: list[tuple[int, Wakeup]], reached: int) -> list[tuple[int, Wakeup]]:
-    """Wake those whose count has been reached, and give back the others."""
-    others = []
-    for entry in blocked:
+def _wake(blocked: list[tuple[int, Wakeup]], reached: int) -> None:
+    """Wake those whose count has been reached."""
+    for entry in blocked.copy():
         if entry[0] <= reached:
+            blocked.remove(entry)
             entry[1].fire()
-        else:
-            others.append(entry)
-    return others
