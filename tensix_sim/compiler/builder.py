@@ -66,7 +66,7 @@ class Builder:
     def index_of_largest(self, x: View) -> View:
         """The largest of the negated indices at which `x` reaches its peak is that of the first."""
         matches = self.new("match", x, _against(x, self.largest(x)))
-        return self.new("neg", self.largest(matches))
+        return self.binary("sub", 0.0, self.largest(matches))  # negating would make index 0 into -0
 
     def hadamard(self, x: View) -> View:
         for power in range(min(x.length, TILE).bit_length() - 1):

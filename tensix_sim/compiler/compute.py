@@ -129,7 +129,8 @@ class Compute(Kernel):
                 self._units.require(action.needs(buffers))
                 for tile in counted(count):
                     page = partial(self._page, each, block, start + tile)
-                    action.run(buffers, page, block + start + tile, base + tile * stride)
+                    _, along = self.position(block + start + tile)
+                    action.run(buffers, page, along, base + tile * stride)
         if each.fold:
             self._units.require(each.fold.needs(buffers))
             for tile in counted(count):
@@ -143,7 +144,8 @@ class Compute(Kernel):
         return self._held_page(source, block + place) if self.plan.held_for(each, source) else place
 
     def _held_page(self, view: View, tile: tt.Index) -> tt.Index:
-        return view.tile(tile) - self.columns(view.value).start
+        down, along = self.position(tile)
+        return (0 if view.value.invariant else down) + view.tile(along) - self.columns(view.value).start
 
     def _pack(self, each: Pass, count: int, stride: int) -> None:
         hand_to_packer()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.graph import RUN_TILES, Value
@@ -24,6 +24,7 @@ class Kernel(ABC):
     tensors: Mapping[Home, tt.Tensor]
     dst_slots: int
     share: Share
+    height: int = field(default=1, init=False)  # how many rows of tiles the present turn of `rows` takes
 
     @abstractmethod
     def record(self) -> None: ...
@@ -32,11 +33,17 @@ class Kernel(ABC):
         return tt.source(self.file, line)
 
     def rows(self) -> Iterator[tt.Index]:
-        for row in tt.loop(len(self.share.rows)):
+        """The first row of tiles of each stack."""
+        for row, height in blocks(len(self.share.rows), self.plan.stack):
+            self.height = height
             yield self.share.rows.start + row
 
     def row_start(self, home: Home, row: tt.Index) -> tt.Index:
         return self.layout.tile_row(home, row) * self.tensors[home].tile_cols
+
+    def position(self, tile: tt.Index) -> tuple[tt.Index, tt.Index]:
+        """How far down the stack, and how far along the row, a tile of `blocks` is."""
+        return (tile, 0) if self.plan.stack > 1 else (0, tile)
 
     def columns(self, value: Value) -> range:
         """This core's tiles of a value."""
@@ -50,6 +57,6 @@ class Kernel(ABC):
 
     def blocks(self, each: Pass, sweep: Sweep, repeat: tt.Index = 0) -> Iterator[tuple[tt.Index, int]]:
         """The first tile and the size of each of this core's blocks."""
-        span = self.span(each, sweep)
+        span = range(self.height) if self.plan.stack > 1 else self.span(each, sweep)
         for start, size in blocks(len(span), self.plan.block_of(each)):
             yield span.start + repeat * RUN_TILES + start, size

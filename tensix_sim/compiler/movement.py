@@ -27,13 +27,14 @@ class Reader(Kernel):
 
     def _read_row(self, held: Held, row: tt.Index) -> None:
         value, cb, columns = held.value, self.cb[held.buffer], self.columns(held.value)
+        tiles = len(columns) * self.height
         with self.at(value.line):
-            for first, size in blocks(len(columns), self.plan.block):
+            for first, size in blocks(tiles, self.plan.block):
                 tt.cb_reserve_back(cb, size)
                 self._read(value.whole(), cb, row, columns.start + first, size)
                 tt.noc_async_read_barrier()
                 tt.cb_push_back(cb, size)
-            if spare := held.buffer.batch - len(columns):
+            if spare := held.buffer.batch - tiles:
                 tt.cb_reserve_back(cb, spare)
                 tt.cb_push_back(cb, spare)
 
@@ -59,8 +60,12 @@ class Reader(Kernel):
 
     def _read(self, view: View, cb: tt.CircularBuffer, row: tt.Index, first: tt.Index, size: int) -> None:
         home = view.value.home
-        start = self.row_start(home, row)
-        read_tiles(cb, self.tensors[home], size, lambda tile: start + view.tile(first + tile))
+
+        def page(tile: tt.Index) -> tt.Index:
+            down, along = self.position(first + tile)
+            return self.row_start(home, row + down) + view.tile(along)
+
+        read_tiles(cb, self.tensors[home], size, page)
 
 
 class Writer(Kernel):

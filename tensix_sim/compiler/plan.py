@@ -70,7 +70,10 @@ class Share(NamedTuple):
 
 
 class Plan:
-    """The buffers of one launch. `spilled` are its values that a later launch reads."""
+    """The buffers of one launch. `spilled` are its values that a later launch reads.
+
+    A core takes `stack` rows of tiles at once. If that is several, a block runs down them, not along one.
+    """
 
     def __init__(
         self,
@@ -85,6 +88,7 @@ class Plan:
         self.rows = 1 if passes[0].value.invariant else rows
         self.width = max(each.value.tiles for each in passes)
         self.parts = max(1, min(self.width, target.cores // self.rows)) if self._is_elementwise() else 1
+        self.stack = min(self.block, ceil_div(self.rows, target.cores)) if self._is_one_tile_wide() else 1
         self.buffers: list[Buffer] = []
         self.held: dict[tuple[Value, bool], Held] = {}
         self.scalers: dict[Scaler, Buffer] = {}
@@ -149,8 +153,17 @@ class Plan:
                 return False
         return True
 
+    def _is_one_tile_wide(self) -> bool:
+        """Whether each pass takes one tile of each operand to one tile of its value."""
+        return all(
+            each.value.is_tilewise and all(v.value.tiles == 1 for v in (each.value.whole(), *each.views))
+            for each in self.passes
+        )
+
     def _tiles(self, count: int) -> int:
-        """The most that one core takes of `count` adjacent tiles."""
+        """The most that one core takes at once of `count` adjacent tiles, in all the rows of a stack."""
+        if self.stack > 1:
+            return self.stack
         return count if self.parts == 1 else min(count, ceil_div(self.width, self.parts))
 
     def _new(self, name: str, fmt: Format, batch: int, depth: int = 1, direct: bool = False) -> Buffer:
@@ -185,7 +198,8 @@ class Plan:
                     continue
                 is_permanent = level is Keep.INVARIANTS
                 depth = self.depth if self.keep is Keep.ROWS_AHEAD and not is_permanent else 1
-                buffer = self._new(value.name, value.format, tiles, depth, direct)
+                batch = 1 if is_permanent and self.stack > 1 else tiles
+                buffer = self._new(value.name, value.format, batch, depth, direct)
             else:
                 continue
             span = (self.passes[first], self.passes[last])

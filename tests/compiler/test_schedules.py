@@ -128,3 +128,11 @@ def test_every_instruction_is_blamed_on_a_line_of_the_program(name):
     }
     zones = {i.name for i in instructions if i.call == "zone"}
     assert zones >= {str(reduction.kind) for reduction in bound.reductions}
+
+
+def test_blocks_run_down_rows_that_are_one_tile_wide():
+    options = {"defines": {"rows": 620, "cols": 20}}
+    single, blocked = (run("causal_conv", block=block, **options) for block in (1, 8))
+    np.testing.assert_array_equal(blocked.outputs["y"], single.outputs["y"])
+    assert blocked.cycles < single.cycles
+    assert executed(compiled("exp", block=8, **options), "noc_async_read_barrier") == 3

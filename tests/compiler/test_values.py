@@ -131,3 +131,9 @@ def test_a_wide_hadamard_is_exact_through_dram():
 def test_an_input_may_be_both_a_table_and_weights():
     source = ".input x bf16 [40, 40]\n.output y bf16 [80, 40]\nload v0, x\nmatmul.put v1, v0, x\nstore y, v1"
     assert run(isa.assemble(source)).accuracy["y"].rel_rms < 0.01
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+def test_index_zero_is_a_positive_zero(precision):
+    program = one_to_one("argmax s0, v0 | store y, s0", 1, 40, 1, ("bf16", "fp32"))
+    assert run(program, {"x": np.ones((1, 40))}, precision=precision).outputs["y"].tobytes() == bytes(4)
