@@ -205,9 +205,10 @@ class Simulator:
         accounts = engine.run([] if options.reference else self._verdicts, progress)
         summary = accounts.summary()
         notes = trust_notes(self._chip, summary, accounts.cycles_by_parameter(summary.bottleneck))
-        trace = Trace(
-            self._config(), plan.sources, summary, values.hazards.diagnostics() if values else [], notes
-        )
+        hazards = values.hazards.diagnostics() if values else []
+        if plan.bound:  # its scalers are meant to drop what a `rotate` has shifted past the row's end
+            hazards = [found for found in hazards if found.code != "scaler-zero"]
+        trace = Trace(self._config(), plan.sources, summary, hazards, notes)
         if log:
             trace.events, trace.hung = log.events(), log.hung
             trace.instructions, trace.stall_reasons = list(log.instructions), list(log.stall_reasons)

@@ -51,6 +51,13 @@ def _filled(padding: Padding, rows: float, cols: float, value: float) -> Padding
     return np.where(custom.within(rows, cols), padding, np.uint8(MASKED))
 
 
+def _spliced(a: Padding, b: Padding, start: float, count: float) -> Padding:
+    """A row that is all padding in either part is no row of the tensor, whatever the other part holds."""
+    rows = np.maximum(a.min(axis=2, keepdims=True), b.min(axis=2, keepdims=True))
+    joined: Padding = custom.spliced(a, b, start, count)
+    return np.where(joined == REAL, rows, joined)
+
+
 def _along_rows(padding: Padding) -> Padding:
     return np.where(custom.within(TILE, 1), padding.min(axis=2, keepdims=True), np.uint8(MASKED))
 
@@ -61,7 +68,7 @@ ALONG_ROWS: dict[str, Rule] = {
     "lane_total": _moved(_along_rows),
     "row_max": _moved(_along_rows),
     "butterfly": _moved(lambda x, stride: np.maximum(x, custom.partners(x, stride))),
-    "splice": _moved(custom.spliced),
+    "splice": _moved(_spliced),
     "stretch": _moved(custom.stretched),
     "turn_pairs": _moved(lambda x: custom.partners(x, 1)),
 }

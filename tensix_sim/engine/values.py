@@ -14,7 +14,7 @@ from tensix_sim.engine.tiles import Evaluator, TileOperation
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import Launch
 from tensix_sim.metal.stream import listed
-from tensix_sim.metal.tensor import shard_pages
+from tensix_sim.metal.tensor import Tensor, shard_pages
 
 _TILES_CHECKED_AT_ONCE = 1024
 
@@ -31,15 +31,17 @@ class RunValues:
                 if tensor.name not in self.tensors:
                     store = self.tensors[tensor.name] = TensorStore(tensor, self.evaluator)
                     if tensor.name in inputs:
-                        self._check_conversion(launch, store, store.fill(inputs[tensor.name], poison))
+                        self._fill(launch, store, inputs[tensor.name], poison)
         _announce_work(launches)
 
-    def _check_conversion(self, launch: Launch, store: TensorStore, tiles: numerics.Tiles) -> None:
-        tensor = store.tensor
-        if not tensor.format.is_block:
-            return
-        reads = (instr for instr in _transfers(launch) if getattr(instr.remote, "tensor", None) is tensor)
-        if read := next(reads, None):
+    def _fill(self, launch: Launch, store: TensorStore, array: NDArray[np.float32], poison: bool) -> None:
+        """What the conversion loses is blamed on the tensor's first read."""
+        tensor, tiles = store.tensor, store.fill(array, poison)
+        if tensor.format is numerics.Format.BF16:
+            lost = _count_non_finite(tiles) and _count_non_finite(store.array()) - _count_non_finite(array)
+            if lost and (read := _first_read(launch, tensor)):
+                self.hazards.add("non-finite", read.site, f"converting '{tensor.name}' to bf16", lost)
+        elif tensor.format.is_block and (read := _first_read(launch, tensor)):
             for first in range(0, len(tiles), _TILES_CHECKED_AT_ONCE):
                 part = slice(first, first + _TILES_CHECKED_AT_ONCE)
                 after = numerics.host_decode(store.stored[part], tensor.format)
@@ -104,6 +106,14 @@ class LaunchValues:
             for index, page in enumerate(shard_pages(cb.tensor, *core)[: cb.pages])
             if page is not None
         ]
+
+
+def _count_non_finite(values: NDArray[np.float32]) -> int:
+    return values.size - int(np.count_nonzero(np.isfinite(values)))
+
+
+def _first_read(launch: Launch, tensor: Tensor) -> ins.Transfer | None:
+    return next((each for each in _transfers(launch) if getattr(each.remote, "tensor", None) is tensor), None)
 
 
 def _transfers(launch: Launch) -> list[ins.Transfer]:
