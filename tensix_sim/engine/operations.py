@@ -18,6 +18,7 @@ from tensix_sim.numerics import Format, FpuMode, SfpuMode, Tiles
 
 Paddings = Sequence[Padding] | None
 Batch = tuple[Any, Padding | None]
+_FAR_PAST_OVERFLOW = np.float32(4)  # more than a low fidelity can lose of a product
 _UNTOUCHED_FACES = {"row": np.s_[:, FACE:, :], "col": np.s_[:, :, FACE:]}
 
 
@@ -47,6 +48,13 @@ def _real(values: Tiles, padding: Padding | None) -> Mask:
 
 def _any_infinite(operands: Sequence[Tiles]) -> Mask:
     return reduce(np.logical_or, [~np.isfinite(operand) for operand in operands], np.zeros((1, 1, 1), bool))
+
+
+def _with_lost_overflows(result: Tiles, multiply: np.ufunc, a: Tiles, b: Tiles) -> Tiles:
+    """`result`, infinite where a product overflowed: a later phase that adds nothing can turn that into 0."""
+    if max(a.max(), -a.min()) * max(b.max(), -b.min()) < np.inf:
+        return result
+    return np.where(np.isinf(multiply(a / _FAR_PAST_OVERFLOW, b)), np.float32(np.inf), result)
 
 
 def _onto(padding: Padding, paddings: Sequence[Padding]) -> Padding:
@@ -104,7 +112,8 @@ class Elementwise(Step):
             rule = pad.RULES.get(self.op, pad.pointwise)
             padding = _onto(rule((a, b), (paddings[0], np.broadcast_to(spread, a.shape)), ()), paddings)
         self._count_faults(faults)
-        self._check_finite(result, padding, lambda: _any_infinite([a, b, *dst]))
+        checked = _with_lost_overflows(result, np.multiply, a, b) if self.op == "mul" else result
+        self._check_finite(checked, padding, lambda: _any_infinite([a, b, *dst]))
         return result, padding
 
 
@@ -126,7 +135,7 @@ class Matmul(Step):
             padding = np.minimum(padding, paddings[2]) if dst else padding
         self._count_faults(faults)
         self._check_finite(
-            result,
+            _with_lost_overflows(result, np.matmul, left, right),
             padding,
             lambda: _any_infinite(
                 [np.abs(left).max(2, keepdims=True), np.abs(right).max(1, keepdims=True), *dst]

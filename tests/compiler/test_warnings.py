@@ -29,3 +29,10 @@ def test_a_partly_rotated_row_is_summed_without_a_warning(neox, width, pairs):
         store total, s0
     """
     assert all(each.rel_rms < 0.02 for each in run(isa.assemble(text)).accuracy.values())
+
+
+@pytest.mark.parametrize("product", ["vec.mul v0, v0, v0", "matmul.put v0, v0, x"])
+def test_an_overflow_that_the_fpu_turns_into_zero_is_reported(product):
+    result = simulate(one_to_one(f"{product} | store y, v0", 1, 1), {"x": [[2.0**100]]})
+    assert result.outputs["y"] == 0
+    assert [(found.code, found.line, found.count) for found in result.diagnostics] == [("non-finite", 5, 1)]
