@@ -54,6 +54,8 @@ class Options:
             given["fuse"] = False
         for name in given.keys() - known:
             raise bad_input("unknown-option", f"there is no option '{name}'", suggest(name, known))
+        for name in ("defines", "formats", "memory", "overrides", "expect"):
+            by_name(given.get(name), name)
         options = cls(**{name: value for name, value in given.items() if value is not None})
         options._check_values()
         options._check_combination()
@@ -105,6 +107,15 @@ class Options:
                 "bad-option", f"--grid cannot be {self.grid!r}", "give columns x rows, as in 8x8, or full"
             )
         return int(sizes[1]), int(sizes[2])
+
+
+def by_name(given: object, what: str) -> Mapping[str, Any]:
+    """An argument that must map names to values. None stands for an empty one."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise bad_input("bad-option", f"{what} must be a dict of names", f'write {what}={{"NAME": ...}}')
+    return given
 
 
 def flag(option: str) -> str:

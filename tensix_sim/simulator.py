@@ -20,7 +20,7 @@ from tensix_sim.isa.indices import index_warnings, merged
 from tensix_sim.metal.checks import Verdict, check_launches
 from tensix_sim.metal.instructions import MATH, Fpu
 from tensix_sim.metal.launch import Launch
-from tensix_sim.options import Options
+from tensix_sim.options import Options, by_name
 from tensix_sim.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan
 from tensix_sim.result import Result
 from tensix_sim.tensors import as_float32, default_input, fit_shape, load_tensor, require_values_fit
@@ -60,7 +60,7 @@ def simulate(
 
     Raises `BadInput`, or `KernelFault` unless `keep_going` is set.
     """
-    arrays = read_arrays(inputs or {})
+    arrays = read_arrays(inputs)
     return Simulator(program, {name: array.shape for name, array in arrays.items()}, **options).run(
         arrays, progress
     )
@@ -68,7 +68,7 @@ def simulate(
 
 def check(program: AnyProgram, inputs: Mapping[str, Any] | None = None, **options: Any) -> list[Diagnostic]:
     """The protocol findings of a program, errors first. It takes what `simulate` takes, and times nothing."""
-    arrays = read_arrays(inputs or {})
+    arrays = read_arrays(inputs)
     try:
         simulator = Simulator(program, {name: array.shape for name, array in arrays.items()}, **options)
     except KernelFault as fault:
@@ -76,10 +76,10 @@ def check(program: AnyProgram, inputs: Mapping[str, Any] | None = None, **option
     return simulator._check(arrays)
 
 
-def read_arrays(given: Mapping[str, Any]) -> Arrays:
+def read_arrays(given: Mapping[str, Any] | None) -> Arrays:
     return {
         name: load_tensor(value) if isinstance(value, str | os.PathLike) else as_float32(value, name)
-        for name, value in given.items()
+        for name, value in by_name(given, "inputs").items()
     }
 
 
@@ -127,7 +127,7 @@ class Simulator:
     def run(self, inputs: Mapping[str, Any] | None = None, progress: Progress | None = None) -> Result:
         """One run, as `simulate` describes it. `progress` is called now and then with the share done."""
         options, plan = self._options, self._plan
-        given = _fitted(read_arrays(inputs or {}), plan.inputs, "input")
+        given = _fitted(read_arrays(inputs), plan.inputs, "input")
         expected = _fitted(read_arrays(options.expect), plan.outputs, "output")
         self._require_within_limits(bool(expected))
         findings = self._findings()
