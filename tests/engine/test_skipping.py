@@ -7,7 +7,7 @@ ON_THE_GRID = {
     "2D multicast": ("matmul", {"defines": {"rows": 1024, "k": 8192, "n": 1024}}),
     "independent cores": (
         "exp",
-        {"defines": {"rows": 32 * 64 * 100, "cols": 32}, "overrides": {"sfpu.exp": 3000}},
+        {"defines": {"rows": 32 * 64 * 100, "cols": 32}, "block": 1, "overrides": {"sfpu.exp": 3000}},
     ),
 }
 
