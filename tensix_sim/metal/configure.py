@@ -1,6 +1,6 @@
 """The compute kernel's set-up calls: start-up, formats, and the init of each FPU operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from tensix_sim.diagnostics import bad_input
@@ -83,36 +83,46 @@ def mm_block_init(
     mm_init(cb_left, cb_right, cb_out, transpose)
 
 
-def _input_formats(call: str, cb_a: Buffer | None, cb_b: Buffer | None) -> None:
+def _new_format(recorder: Recorder, cb: Buffer | None = None, cb_new: Buffer | None = None) -> Format | None:
+    """Given an old and a new buffer, Metalium compares their formats, whatever is really latched."""
+    old, new = _format(recorder, cb), _format(recorder, cb_new)
+    return None if new is old else new or old
+
+
+def _input_formats(call: str, for_a: Sequence[Buffer | None], for_b: Sequence[Buffer | None]) -> None:
     recorder = compute_kernel(call)
-    recorder.emit(SetFormats(call, _format(recorder, cb_a), _format(recorder, cb_b)), UNPACK, MATH)
+    src_a, src_b = _new_format(recorder, *for_a), _new_format(recorder, *for_b)
+    if src_a or src_b:
+        recorder.emit(SetFormats(call, src_a, src_b), UNPACK, MATH)
 
 
 def reconfig_data_format(*buffers: Buffer | str, src_order: str = "regular") -> None:
     """Latch the formats of `(cb_a, cb_b)` for SrcA and SrcB, or with "reverse" the other way round.
 
-    As in Metalium, it also takes `(old_a, new_a, old_b, new_b)`.
+    As in Metalium, it also takes `(old_a, new_a, old_b, new_b)`, and skips a pair of one format.
     """
     given, order = _ordered(buffers, src_order)
     if len(given) not in (2, 4):
         raise bad_input("bad-argument", "reconfig_data_format takes two buffers, or two pairs of old and new")
-    _input_formats("reconfig_data_format", *(given if len(given) == 2 else given[1::2])[::order])
+    half = len(given) // 2
+    _input_formats("reconfig_data_format", *(given[:half], given[half:])[::order])
 
 
 def reconfig_data_format_srca(cb: Buffer, cb_new: Buffer | None = None) -> None:
     """Latch a new SrcA format. As in Metalium, it takes the new buffer, or the old and the new."""
-    _input_formats("reconfig_data_format_srca", cb_new or cb, None)
+    _input_formats("reconfig_data_format_srca", (cb, cb_new), ())
 
 
 def reconfig_data_format_srcb(cb: Buffer, cb_new: Buffer | None = None) -> None:
     """Latch a new SrcB format. As in Metalium, it takes the new buffer, or the old and the new."""
-    _input_formats("reconfig_data_format_srcb", None, cb_new or cb)
+    _input_formats("reconfig_data_format_srcb", (), (cb, cb_new))
 
 
 def pack_reconfig_data_format(cb: Buffer, cb_new: Buffer | None = None) -> None:
     """Latch a new output format. As in Metalium, it takes the new buffer, or the old and the new."""
     recorder = compute_kernel("pack_reconfig_data_format")
-    recorder.emit(SetFormats("pack_reconfig_data_format", pack=_format(recorder, cb_new or cb)), PACK)
+    if fmt := _new_format(recorder, cb, cb_new):
+        recorder.emit(SetFormats("pack_reconfig_data_format", pack=fmt), PACK)
 
 
 def pack_reconfig_l1_acc(on: bool) -> None:

@@ -127,3 +127,11 @@ def test_every_call_has_a_docstring_and_types():
             assert {"return", *inspect.signature(call).parameters} <= inspect.unwrap(
                 call
             ).__annotations__.keys(), name
+
+
+@pytest.mark.parametrize("old, codes", [("wide", []), ("b", ["format-mismatch"])])
+def test_a_reconfigure_believes_the_old_buffer_that_it_is_given(old, codes, tmp_path):
+    start = f"tt.compute_kernel_hw_startup(wide, wide, out)\ntt.reconfig_data_format_srca({old}, a)"
+    wide = '@\nwide = p.circular_buffer("wide", "fp32", 1)'
+    source = edited({"b = p.circular": wide, "compute_kernel_hw_startup": start})
+    assert [found.code for found in check(saved(tmp_path, source))] == codes

@@ -54,6 +54,9 @@ def build(n=5, depth=2):
 """
 
 FAULTS = {
+    "the flag is reset while it is being sent": {
+        "noc_semaphore_set_multicast": "@\n" + blame("write-in-flight", "tt.noc_semaphore_set(sent, 0)")
+    },
     "too many receivers": {
         "noc_async_write_multicast": blame(
             "multicast-count",
@@ -213,3 +216,24 @@ def test_counts_add_up_over_cores_that_are_alike(faulty, count, tmp_path):
     }
     (found,) = check(saved(tmp_path, edited(edits)))
     assert (found.code, found.count) == ("read-in-flight", count)
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_a_signal_does_not_tell_the_sender_that_its_source_is_free(flushed):
+    p = tt.Program((2, 1))
+    x, sent = p.input("x", "bf16", (32, 64)), p.semaphore("sent")
+    source, target = p.circular_buffer("source", "bf16", 1), p.circular_buffer("target", "bf16", 2)
+
+    @p.reader
+    def reader(core):
+        for i in tt.loop(0 if core.x else 2):
+            tt.noc_async_read_tile(i, x, tt.get_write_ptr(source))
+            tt.noc_async_read_barrier()
+            there = tt.get_noc_addr(1, 0, tt.get_write_ptr(target) + 2048 * i)
+            tt.noc_async_write(tt.get_write_ptr(source), there, 2048)
+            tt.noc_semaphore_inc(tt.get_noc_addr(1, 0, sent), 1)
+            if flushed:
+                tt.noc_async_writes_flushed()
+        tt.noc_async_write_barrier()
+
+    assert [found.code for found in check(p)] == ([] if flushed else ["write-in-flight"])

@@ -1,7 +1,5 @@
 """The four buffer calls. Like every step of the checker, each returns whether its thread is blocked."""
 
-from collections.abc import Iterator
-
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
 from tensix_sim.metal.checks.pages import report_dropped, report_in_flight
@@ -27,9 +25,11 @@ def find_owners(core: CoreState) -> None:
                 owners.setdefault(thread, instr)
 
 
-def _pages(buffer: Buffer, first: int, start: int, stop: int) -> Iterator[Page]:
-    size = len(buffer.pages)
-    return (buffer.pages[(first + offset) % size] for offset in range(start, min(stop, size)))
+def _pages(buffer: Buffer, first: int, start: int, stop: int) -> list[Page]:
+    pages, size = buffer.pages, len(buffer.pages)
+    if first + stop <= size:
+        return pages[first + start : first + stop]
+    return [pages[(first + offset) % size] for offset in range(start, min(stop, size))]
 
 
 def _count(thread: Thread, instr: ins.BufferOp) -> int:
@@ -121,7 +121,7 @@ def push(thread: Thread, instr: ins.Push) -> bool:
     cb, count = instr.cb.index, _count(thread, instr)
     buffer, first = thread.core.buffers[cb], thread.write_page[cb]
     _check_lap(thread, instr, first, count)
-    pages = list(_pages(buffer, first, 0, count))
+    pages = _pages(buffer, first, 0, count)
     if count > thread.reserved[cb]:
         _check_unreserved_push(thread, instr, buffer, count)
     unfinished = [act for page in pages for act in page.writes.values() if not thread.knows(act)]
@@ -138,7 +138,7 @@ def push(thread: Thread, instr: ins.Push) -> bool:
         thread.report("race", instr.site, message, related=[(other.instr.site, "it writes here")])
     clock = thread.hand_on()
     for page in pages:
-        page.pushed, page.reservation = clock, None
+        page.pushed, page.reservation, page.settled_for = clock, None, None
         page.unread, page.stale, page.fresh = page.fresh, not page.fresh, False
     buffer.pushed += count
     thread.write_page[cb] = (first + count) % instr.cb.pages
@@ -177,7 +177,7 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
             # It does harm only if the buffer is used again, which `report_early_pop` sees to.
             thread.report("pop-unwaited", instr.site, message, severity="warning", fallback=True)
             buffer.early_pop = thread.act(instr)
-    pages = list(_pages(buffer, first, 0, count))
+    pages = _pages(buffer, first, 0, count)
     _check_other_users(thread, instr, buffer, pages)
     if thread.number != ins.UNPACK:
         leaving = [act for page in pages for noc in thread.leaving if (act := noc.pop(page, None))]
@@ -188,7 +188,7 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
     buffer.last_pop = thread.act(instr)
     clock = thread.hand_on()
     for page in pages:
-        page.popped = clock
+        page.popped, page.settled_for = clock, None
         page.waits.clear()
         if page.unread and not instr.cb.tensor:
             report_dropped(thread, buffer, page)

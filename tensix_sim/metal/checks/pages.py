@@ -6,28 +6,33 @@ from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Page, Thread
 
 
 def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
-    page, name = buffer.pages[index], buffer.cb.name
+    page = buffer.pages[index]
+    waited = thread in page.waits
     excused = buffer.cb.tensor and not page.writes  # a shard is there from the start
-    moves_data = thread.number != ins.UNPACK and (
-        thread.core.buffers[buffer.cb.index] is not buffer
-        or not buffer.producers
-        or (page.reservation and page.reservation.thread is thread)
-        or thread in page.writes
-    )
     page.unread, page.dropped_by = False, None
-    if not (thread in page.waits or excused or moves_data):
+    if not (waited or excused or _needs_no_wait(thread, buffer, page)):
         offset = (index - thread.read_page[buffer.cb.index]) % buffer.cb.pages
         report_unwaited(thread, buffer, offset, act.instr)
         return  # its races are that same fault
     if not (page.writes or excused):
-        message = f"page {index} of '{name}' is read, but nothing has written it"
-        thread.report("read-unwritten", act.instr.site, message)
+        thread.report("read-unwritten", act.instr.site, f"{page.name} is read, but nothing has written it")
     else:
-        if page.stale and not page.fresh and not excused and thread in page.waits:
-            message = f"page {index} of '{name}' was pushed without being written, so it holds an older tile"
+        if stale := page.stale and not page.fresh and not excused and waited:
+            message = f"{page.name} was pushed without being written, so it holds an older tile"
             thread.report("read-stale", act.instr.site, message, severity="warning")
-        check_order(act, page.writes, f"page {index} of '{name}'")
+        if check_order(act, page.writes, page) and not stale:
+            page.settled_for = thread
     page.reads[thread] = act
+
+
+def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
+    """A reader or writer may send on another core's page, scratch memory, or a page that it is filling."""
+    return thread.number != ins.UNPACK and (
+        thread.core.buffers[buffer.cb.index] is not buffer
+        or not buffer.producers
+        or (page.reservation is not None and page.reservation.thread is thread)
+        or thread in page.writes
+    )
 
 
 def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Instr) -> None:
@@ -49,33 +54,33 @@ def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Inst
 
 
 def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates: bool = False) -> None:
-    page, reservation = buffer.pages[index], buffer.pages[index].reservation
+    page = buffer.pages[index]
+    reservation = page.reservation
     remote = thread.core.buffers[buffer.cb.index] is not buffer
     owned = reservation and (thread.knows(reservation) if remote else reservation.thread is thread)
     # A buffer that nobody pushes is scratch memory, which needs no reservation.
     if owned or not buffer.producers:
-        what = f"page {index} of '{buffer.cb.name}'"
-        check_order(act, page.reads, what)
-        check_order(act, page.writes, what)
+        check_order(act, page.reads, page)
+        check_order(act, page.writes, page)
     else:
-        _report_unreserved(thread, buffer, index, act, remote)
+        _report_unreserved(thread, buffer, page, act, remote)
         page.reads.clear()
         page.writes.clear()
         act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
     if not accumulates:
         report_dropped(thread, buffer, page)
     elif owned and not (buffer.cb.tensor or page.fresh or page.dropped_by):
-        _report_first_sum(thread, buffer, index, act.instr)
+        _report_first_sum(thread, page, act.instr)
     page.writes[thread] = act
-    page.fresh, page.dropped_by = True, None
+    page.fresh, page.dropped_by, page.settled_for = True, None, None
 
 
-def _report_first_sum(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr) -> None:
+def _report_first_sum(thread: Thread, page: Page, instr: ins.Instr) -> None:
     """The packer adds to a page that holds no partial sum: it is new, or its last tile has been used."""
-    message = f"the packer adds to page {index} of '{buffer.cb.name}', "
+    message = f"the packer adds to {page.name}, "
     related = [(thread.pack_modes["l1_acc"].site, "accumulation in L1 is turned on here")]
     fix = "turn pack_reconfig_l1_acc off for the first pack into a page"
-    if buffer.pages[index].writes:
+    if page.writes:
         message += "which holds an older tile that has already been read"
         thread.report("read-stale", instr.site, message, related=related, fix=fix, severity="warning")
     else:
@@ -84,11 +89,11 @@ def _report_first_sum(thread: Thread, buffer: Buffer, index: int, instr: ins.Ins
         )
 
 
-def _report_unreserved(thread: Thread, buffer: Buffer, index: int, act: Act, remote: bool) -> None:
-    page, what, instr = buffer.pages[index], f"page {index} of '{buffer.cb.name}'", act.instr
+def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, remote: bool) -> None:
+    what, instr = page.name, act.instr
     reserved = 0 if remote else thread.reserved[buffer.cb.index]
     if remote:
-        unused = page.pushed is None and not any(_overlap(act, other) for other in page.writes.values())
+        unused = page.pushed is None and not any(overlap(act, other) for other in page.writes.values())
     else:
         unused = page.pushed is None and thread in buffer.producers and not reserved
     related = [
@@ -131,23 +136,30 @@ def report_dropped(thread: Thread, buffer: Buffer, page: Page) -> None:
         page.dropped_by = None
 
 
-def _overlap(act: Act, other: Act) -> bool:
+def overlap(act: Act, other: Act) -> bool:
     return other.low < act.high and act.low < other.high
 
 
-def check_order(act: Act, earlier: dict[Thread, Act], what: str) -> None:
-    """Report each of the `earlier` accesses that overlaps `act` and is not sure to be over."""
-    thread = act.thread
+def check_order(act: Act, earlier: dict[Thread, Act], page: Page) -> bool:
+    """Whether all the `earlier` accesses are sure to be over. Any other that overlaps `act` is reported."""
+    thread, all_over = act.thread, True
     for other in earlier.values():
-        if thread.knows(other) or not _overlap(act, other):
-            continue
-        if other.thread is not thread:
-            message = f"{thread.name} and {other.thread.name} race on {what}: nothing orders the two"
-            flying = ", and no barrier has finished it" if other.epoch == IN_FLIGHT else ""
-            related = [(other.instr.site, f"the other access is {other.instr.call}{flying}")]
-            thread.report("race", act.instr.site, message, related=related)
-        elif type(other.instr) is not type(act.instr):  # a thread's transfers of one kind keep their order
-            report_in_flight(act.instr, other, f"{act.instr.call} uses {what}")
+        if not thread.knows(other):
+            all_over = False
+            if overlap(act, other):
+                _report_unordered(act, other, page)
+    return all_over
+
+
+def _report_unordered(act: Act, other: Act, page: Page) -> None:
+    thread = act.thread
+    if other.thread is not thread:
+        message = f"{thread.name} and {other.thread.name} race on {page.name}: nothing orders the two"
+        flying = ", and no barrier has finished it" if other.epoch == IN_FLIGHT else ""
+        related = [(other.instr.site, f"the other access is {other.instr.call}{flying}")]
+        thread.report("race", act.instr.site, message, related=related)
+    elif type(other.instr) is not type(act.instr):  # a thread's transfers of one kind keep their order
+        report_in_flight(act.instr, other, f"{act.instr.call} uses {page.name}")
 
 
 def report_in_flight(instr: ins.Instr, transfer: Act, event: str) -> None:

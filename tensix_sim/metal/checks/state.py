@@ -40,8 +40,9 @@ class Act:
 
 @dataclass(slots=True, eq=False)
 class Page:
-    """One page of a buffer, or one tile of a tensor that a launch both writes and reads."""
+    """One page of a buffer, a semaphore, or one tile of a tensor that a launch both writes and reads."""
 
+    name: str
     writes: dict[Thread, Act] = field(default_factory=dict)
     reads: dict[Thread, Act] = field(default_factory=dict)
     waits: dict[Thread, Act] = field(default_factory=dict)  # since it was last popped
@@ -53,12 +54,13 @@ class Page:
     stale: bool = False  # pushed without being written
     unread: bool = False
     dropped_by: ins.Instr | None = None  # the pop that let it go unread
+    settled_for: Thread | None = None  # who has read it without fault since its last write, push or pop
 
 
 class Buffer:
     def __init__(self, cb: CircularBuffer) -> None:
         self.cb = cb
-        self.pages = [Page() for _ in range(cb.pages)]
+        self.pages = [Page(f"page {index} of '{cb.name}'") for index in range(cb.pages)]
         self.pushed = self.popped = 0
         self.last_pop: Act | None = None
         self.repeated_wait: ins.Wait | None = None  # the first to cover a page that had been read already
@@ -87,6 +89,7 @@ class Change:
 class Semaphore:
     def __init__(self, name: str, initial: int) -> None:
         self.name = name
+        self.word = Page(f"semaphore '{name}'")  # as the source of a write
         self.history = deque([Change(initial, None, None)])  # the values that a waiter might yet see
         self.changes: dict[Thread, Change] = {}
         self.last_wait: Change | None = None  # for equality
@@ -168,9 +171,14 @@ class Thread:
         return act.epoch != IN_FLIGHT if act.thread is self else self.clock.item(act.thread.id) >= act.epoch
 
     def hand_on(self) -> VectorClock:
-        self.clock[self.id] = self.epoch
+        clock = self.clock.copy()
+        clock[self.id] = self.epoch
         self.epoch += 1
-        return self.clock.copy()
+        return clock
+
+    def has_heard_back(self, act: Act) -> bool:
+        """Whether it has learnt from another thread that knows of its own `act`."""
+        return self.clock.item(self.id) >= act.epoch
 
     def learn(self, clock: VectorClock | None) -> None:
         if clock is not None:

@@ -12,7 +12,7 @@ from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import Key
 from tensix_sim.metal.checks.state import Group, Place, Thread
-from tensix_sim.metal.stream import Block, Loop, executed, listed
+from tensix_sim.metal.stream import Block, Loop, Stream, executed, listed
 
 MAX_WALKED = 100_000_000
 _FEWEST_ITERATIONS = 5
@@ -39,7 +39,7 @@ class SteadyState:
     def __init__(self, group: Group) -> None:
         self._group = group
         self._buffers = [buffer for core in group.cores.values() for buffer in core.buffers]
-        self._deciding: dict[Thread, set[int]] = {}
+        self._deciding: dict[Stream, set[int]] = {}
         self._watched: dict[int, bool] = {}
         self._moments: dict[int, _Moment] = {}
         self.periods: dict[int, Period] = {}
@@ -80,14 +80,15 @@ class SteadyState:
 
     def _repeats(self, thread: Thread, loop: Loop) -> bool:
         """Whether every iteration of `loop` is the same to the protocol."""
-        if thread not in self._deciding:
-            slots = self._deciding[thread] = set()
-            for instr in thread.cursor.stream.instructions:
+        stream = thread.cursor.stream
+        if stream not in self._deciding:
+            slots = self._deciding[stream] = set()
+            for instr in stream.instructions:
                 slots.update(*(operand.slots() for operand in ins.control_operands(instr)))
                 remote = instr.remote if isinstance(instr, ins.Transfer) else None
                 if isinstance(remote, ins.TensorPage) and remote.tensor.name in self._group.shared_tensors:
                     slots |= remote.page.slots()
-        return loop.slot not in self._deciding[thread]
+        return loop.slot not in self._deciding[stream]
 
     def _on_iteration(self, loop: Loop) -> None:
         pivot = self._pivot

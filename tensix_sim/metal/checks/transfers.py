@@ -1,12 +1,17 @@
 """The reader's and writer's steps: transfers, barriers and semaphores."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
-from tensix_sim.metal.checks.pages import check_order, read_page, report_past_end, write_page
+from tensix_sim.metal.checks.pages import (
+    check_order,
+    overlap,
+    read_page,
+    report_in_flight,
+    report_past_end,
+    write_page,
+)
 from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Change, CoreState, Page, Semaphore, Thread
 
 _NOC_ALIGNMENT = 16
@@ -16,39 +21,61 @@ def _touch(
     thread: Thread, core: CoreState, instr: ins.Instr, address: int, size: int, writes: bool
 ) -> dict[Page, Act]:
     """Check an access to L1, and give its acts, which are in flight."""
-    acts = {}
-    for buffer, index, low, high in _spanned(thread, core, instr, address, size, writes):
-        act = acts[buffer.pages[index]] = Act(thread, IN_FLIGHT, instr, low, high)
-        (write_page if writes else read_page)(thread, buffer, index, act)
+    acts: dict[Page, Act] = {}
+    access, start, end = write_page if writes else read_page, address, address + size
+    while address < end:
+        cb = thread.group.launch.buffer_at(address)
+        if not cb:
+            if not (core is thread.core and _overhangs(thread, instr, address, writes)):
+                message = f"{instr.call} uses L1 address {address:#x}, which is in no buffer"
+                thread.report("bad-address", instr.site, message)
+            break
+        buffer, page_bytes = core.buffers[cb.index], cb.page_bytes
+        for index in range((address - cb.address) // page_bytes, cb.pages):
+            page = buffer.pages[index]
+            foreign = core is thread.core and not _holds(thread, page, writes)
+            if foreign and _overhangs(thread, instr, address, writes):
+                return acts
+            if address == start:
+                _check_page_format(thread, instr, buffer)
+            stop = cb.address + (index + 1) * page_bytes
+            act = acts[page] = Act(thread, IN_FLIGHT, instr, address, stop if stop < end else end)
+            access(thread, buffer, index, act)
+            address = stop
+            if address >= end:
+                break
     return acts
 
 
-def _spanned(
-    thread: Thread, core: CoreState, instr: ins.Instr, address: int, size: int, writes: bool
-) -> Iterator[tuple[Buffer, int, int, int]]:
-    end = address + size
-    while address < end:
-        cb = thread.group.launch.buffer_at(address)
-        index = (address - cb.address) // cb.page_bytes if cb else 0
-        page = core.buffers[cb.index].pages[index] if cb else None
-        held = page and (
-            page.reservation and page.reservation.thread is thread if writes else thread in page.waits
-        )
-        if not held and core is thread.core and _overhangs(thread, instr, address, writes):
-            return
-        if not cb:
-            thread.report(
-                "bad-address", instr.site, f"{instr.call} uses L1 address {address:#x}, which is in no buffer"
-            )
-            return
-        if isinstance(instr, ins.Transfer) and instr.by_page and isinstance(instr.remote, ins.TensorPage):
-            tensor = instr.remote.tensor
-            if tensor.format is not cb.format and address + size == end:
-                message = f"'{tensor.name}' is {tensor.format}, but the pages of '{cb.name}' are {cb.format}"
-                thread.report("format-mismatch", instr.site, message)
-        stop = min(end, cb.address + (index + 1) * cb.page_bytes)
-        yield core.buffers[cb.index], index, address, stop
-        address = stop
+def _overwrite(thread: Thread, instr: ins.Instr, address: int, size: int) -> dict[Page, Act]:
+    acts = _touch(thread, thread.core, instr, address, size, writes=True)
+    if any(thread.leaving):
+        for page, act in acts.items():
+            _check_sent(page, act)
+    return acts
+
+
+def _check_sent(page: Page, act: Act) -> None:
+    """`act` may change a write's source. A signal tells the receiver that it has left, not the sender."""
+    thread = act.thread
+    for leaving in thread.leaving:
+        sent = leaving.get(page)
+        if sent and thread.knows(sent) and not thread.has_heard_back(sent) and overlap(act, sent):
+            report_in_flight(act.instr, sent, f"{act.instr.call} changes {page.name}")
+
+
+def _holds(thread: Thread, page: Page, writes: bool) -> bool:
+    if writes:
+        return page.reservation is not None and page.reservation.thread is thread
+    return thread in page.waits
+
+
+def _check_page_format(thread: Thread, instr: ins.Instr, buffer: Buffer) -> None:
+    if isinstance(instr, ins.Transfer) and instr.by_page and isinstance(instr.remote, ins.TensorPage):
+        tensor, cb = instr.remote.tensor, buffer.cb
+        if tensor.format is not cb.format:
+            message = f"'{tensor.name}' is {tensor.format}, but the pages of '{cb.name}' are {cb.format}"
+            thread.report("format-mismatch", instr.site, message)
 
 
 def _overhangs(thread: Thread, instr: ins.Instr, address: int, writes: bool) -> bool:
@@ -102,11 +129,11 @@ def _touch_tensor(thread: Thread, instr: ins.Transfer, remote: ins.TensorPage, s
     if name not in thread.group.shared_tensors:
         return {}
     number, offset = remote.page.at(thread.variables), remote.offset.at(thread.variables)
-    page = thread.group.tensor_pages.setdefault((name, number), Page())
-    act, what = Act(thread, IN_FLIGHT, instr, offset, offset + size), f"tile {number} of '{name}'"
-    check_order(act, page.writes, what)
+    page = thread.group.tensor_pages.setdefault((name, number), Page(f"tile {number} of '{name}'"))
+    act = Act(thread, IN_FLIGHT, instr, offset, offset + size)
+    check_order(act, page.writes, page)
     if isinstance(instr, ins.Write):
-        check_order(act, page.reads, what)
+        check_order(act, page.reads, page)
     (page.writes if isinstance(instr, ins.Write) else page.reads)[thread] = act
     return {page: act}
 
@@ -120,7 +147,7 @@ def read(thread: Thread, instr: ins.Read) -> bool:
         elif isinstance(remote, ins.CoreRange):
             for core in _remote_cores(thread, instr, remote):
                 landing |= _touch(thread, core, instr, remote.offset.at(thread.variables), size, writes=False)
-        landing |= _touch(thread, thread.core, instr, local, size, writes=True)
+        landing |= _overwrite(thread, instr, local, size)
         thread.open_transfers["reads", instr.noc] = instr
     return False
 
@@ -138,9 +165,9 @@ def write(thread: Thread, instr: ins.Write) -> bool:
     elif isinstance(remote, ins.CoreRange):
         address, receivers = remote.offset.at(thread.variables), _receivers(thread, instr, remote)
         if instr.flag:
-            _signal(
-                thread, instr, receivers, address, thread.core.semaphores[local].history[-1].value, sets=True
-            )
+            source = thread.core.semaphores[local]
+            thread.leaving[instr.noc][source.word] = Act(thread, IN_FLIGHT, instr, 0, size)
+            _signal(thread, instr, receivers, address, source.history[-1].value, sets=True)
         else:
             for core in receivers:
                 arriving.setdefault(core.place, {}).update(
@@ -167,7 +194,8 @@ def _receivers(thread: Thread, instr: ins.Write, remote: ins.CoreRange) -> list[
 
 def _finish(thread: Thread, acts: dict[Page, Act]) -> None:
     for act in acts.values():
-        act.epoch = min(act.epoch, thread.epoch)
+        if act.epoch == IN_FLIGHT:
+            act.epoch = thread.epoch
 
 
 def barrier(thread: Thread, instr: ins.Barrier) -> bool:
@@ -190,7 +218,7 @@ def barrier(thread: Thread, instr: ins.Barrier) -> bool:
 
 def store_tile(thread: Thread, instr: ins.StoreTile) -> bool:
     address = instr.local.at(thread.variables)
-    _finish(thread, _touch(thread, thread.core, instr, address, instr.format.tile_bytes, writes=True))
+    _finish(thread, _overwrite(thread, instr, address, instr.format.tile_bytes))
     return False
 
 
@@ -259,7 +287,10 @@ def increment(thread: Thread, instr: ins.SemaphoreInc) -> bool:
 
 
 def set_semaphore(thread: Thread, instr: ins.SemaphoreSet) -> bool:
-    _change(thread, instr, thread.core.semaphores[instr.address], instr.value.at(thread.variables), sets=True)
+    semaphore, value = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+    if value != semaphore.history[-1].value:
+        _check_sent(semaphore.word, Act(thread, thread.epoch, instr, 0, 1))
+    _change(thread, instr, semaphore, value, sets=True)
     return False
 
 

@@ -91,10 +91,15 @@ def unpack(thread: Thread, instr: ins.Unpack) -> bool:
 def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
     cb, first = operand.cb, operand.first.at(thread.variables)
     buffer, front = thread.core.buffers[cb.index], thread.read_page[cb.index]
+    pages, room = buffer.pages, cb.pages - front
     for offset in operand.offsets:
         tile = first + offset
-        if tile >= 0 and front + tile < cb.pages:
-            read_page(thread, buffer, front + tile, act)
+        if 0 <= tile < room:
+            page = pages[front + tile]
+            if page.settled_for is thread:  # a matmul reads each page many times
+                page.reads[thread] = act
+            else:
+                read_page(thread, buffer, front + tile, act)
         elif 0 <= tile < thread.waited[cb.index]:
             report_past_end(thread, buffer, front + tile, act.instr)
         else:
@@ -120,14 +125,16 @@ def _check_slot(thread: Thread, instr: ins.Instr, slot: int) -> None:
 
 
 def _read_slot(thread: Thread, instr: ins.Instr, slot: int) -> Slot | None:
-    _check_slot(thread, instr, slot)
-    if slot not in thread.slots and thread.holding and 0 <= slot < thread.group.launch.dst_slots:
+    written = thread.slots.get(slot)
+    if not (thread.holding and 0 <= slot < thread.group.launch.dst_slots):
+        _check_slot(thread, instr, slot)
+    elif not written:
         lost = slot in thread.slots_ever
         message = f"{instr.call} reads Dst slot {slot}, which nothing wrote in this section, so it is zero"
         # Packing a section that was left empty may be a way to make a tile of zeros.
         meant = not lost and not thread.slots and isinstance(instr, ins.Pack)
         thread.report("dst-unwritten", instr.site, message, severity="warning" if meant else "error")
-    return thread.slots.get(slot)
+    return written
 
 
 def _builds_by_mistake(operation: ins.Operation, earlier: ins.Instr) -> bool:
