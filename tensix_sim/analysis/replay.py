@@ -236,6 +236,7 @@ class CoreReplay:
 def require_events(trace: Trace) -> Events:
     if not trace.events:
         fix = "run the pipeline with --trace or trace=True, and without --reference"
+        fix = fix if trace.events is None else "give the program a kernel that does something"
         raise bad_input("no-events", "the run recorded no events to show", fix)
     return trace.events
 

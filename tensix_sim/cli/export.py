@@ -7,7 +7,7 @@ import typer
 
 from tensix_sim.cli.destinations import require_destinations
 from tensix_sim.cli.shared import Answer, AsJson, option
-from tensix_sim.diagnostics import Location, bad_input
+from tensix_sim.diagnostics import bad_input
 from tensix_sim.files import write_atomically
 from tensix_sim.trace.files import load_trace
 from tensix_sim.trace.model import Trace
@@ -33,12 +33,7 @@ def export(
             "bad-option", "there is nothing to export to", "add --device-csv FILE or --ops-csv FILE"
         )
     require_destinations([device_csv, ops_csv], sources=[trace])
-    loaded = load_trace(trace)
-    try:
-        save_vendor_files(loaded, device_csv, ops_csv)
-    except (LookupError, TypeError, ZeroDivisionError):
-        fix = "write it again with `tensix-sim run PROGRAM --trace FILE.json`"
-        raise bad_input("bad-trace", "the trace is damaged", fix, Location(str(trace))) from None
+    save_vendor_files(load_trace(trace), device_csv, ops_csv)
     if as_json:
         raise Answer({"files": [str(path) for path in (device_csv, ops_csv) if path]})
 

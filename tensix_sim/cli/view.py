@@ -29,10 +29,5 @@ def view(
         raise bad_input(
             "bad-option", "the page would overwrite the trace", "name another with -o", Location(str(trace))
         )
-    try:
-        page = render_html(load_trace(trace))
-    except (LookupError, ArithmeticError):  # an event names a page or a tensor that its launch lacks
-        fix = "write it again with `tensix-sim run PROGRAM --trace FILE.json`"
-        raise bad_input("bad-trace", "the trace is damaged", fix, Location(str(trace))) from None
-    write_atomically(target, page)
+    write_atomically(target, render_html(load_trace(trace)))
     print(printable(str(target)))

@@ -200,4 +200,4 @@ class Trace(Struct):
 
     def source_line(self, file: str, line: int) -> str:
         """The text of a line without its indentation; empty if the source is not known."""
-        return "".join(self.sources.get(file, "").split("\n", line)[line - 1 : line]).strip()
+        return "".join(self.sources.get(file, "").split("\n")[line - 1 : line]).strip()

@@ -31,12 +31,24 @@ def test_view_never_overwrites_the_trace(saved):
     assert saved.read_bytes() == before
 
 
-def test_view_refuses_a_damaged_trace_and_writes_nothing(saved):
+DAMAGE = {
+    "buffer": lambda trace: trace["summary"]["launches"][0]["buffers"].pop(),
+    "tensor": lambda trace: trace["summary"]["launches"][0]["tensors"].pop(),
+    "pages": lambda trace: trace["summary"]["launches"][0]["buffers"][0].update(pages=0),
+    "cycles": lambda trace: trace["summary"].update(cycles=0),
+    "bottleneck": lambda trace: trace["summary"].update(bottleneck="nobody"),
+    "clock": lambda trace: trace["config"]["parameters"].pop("clock.mhz"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_trace_is_refused_and_nothing_is_written(saved, damage):
     stored = json.loads(saved.read_text("utf-8"))
-    stored["tensix_sim"]["summary"]["launches"][0]["buffers"].pop()
+    DAMAGE[damage](stored["tensix_sim"])
     saved.write_text(json.dumps(stored))
-    status, _, err = tensix_sim(f"view {saved}")
-    assert status == 2 and "damaged" in err
+    for line in (f"view {saved}", f"diff {saved} {saved}", f"export {saved} --ops-csv {saved}.csv"):
+        status, _, err = tensix_sim(line)
+        assert status == 2 and "bad-trace" in err
     assert list(saved.parent.iterdir()) == [saved]
 
 
