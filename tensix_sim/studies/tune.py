@@ -29,6 +29,7 @@ from tensix_sim.studies.workers import Runner
 _BLOCKS = (1, 2, 4, 8, 16, 32)
 _DEPTHS = (1, 2, 3, 4, 8)
 _ARITHMETIC = ("precision", "fidelity")
+_CLEAR_LEAD = 1.1
 _VALUES_TRIED_AGAIN = 4  # the best of each setting, once another setting has moved
 
 
@@ -156,7 +157,8 @@ class _Search:
         points = [start.moved(choice) for choice in choices]
         self._try(points, values=True)
         # Of those that give the same error at the same cost, the first stands for all.
-        rivals = {(self.error(point), self._cycles(point)): point for point in reversed(points)}.values()
+        distinct = {(self.error(point), self._cycles(point)): point for point in reversed(points)}.values()
+        rivals = [point for point in distinct if not self._outclassed(point, distinct)]
         leader, descended = self._leader(rivals, max_error), set[_Point]()
         while leader not in descended:
             progress(1 - 0.7 ** (len(descended) + 1))
@@ -165,6 +167,13 @@ class _Search:
             self._try(rival.moved(schedule) for rival in rivals)
             descended |= {leader, tuned}
             leader = self._leader([tuned, *self.outcomes], max_error)
+
+    def _outclassed(self, point: _Point, others: Iterable[_Point]) -> bool:
+        """Whether another is as accurate, and so much faster that no schedule will turn that round."""
+        return any(
+            self.error(other) <= self.error(point) and self._cycles(other) * _CLEAR_LEAD < self._cycles(point)
+            for other in others
+        )
 
     def _leader(self, points: Iterable[_Point], max_error: float) -> _Point:
         """The fastest within the bound, or else the most accurate."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import sweep
+from tensix_sim.studies.workers import Runner
 from tests.cli.command import tensix_sim
 from tests.studies.helpers import BOUND, KERNEL, answer, cycles_of
 
@@ -58,3 +59,13 @@ def test_bad_requests_are_refused():
         ("sweep blind.py --vary depth=1 --accuracy", "no-reference"),
     ]:
         assert answer(line, status=2)["diagnostics"][0]["code"] == code
+
+
+def test_an_outclassed_arithmetic_is_not_timed_again(monkeypatch):
+    tried, outcomes = [], Runner.outcomes
+    monkeypatch.setattr(
+        Runner, "outcomes", lambda self, trials: tried.extend(trials) or outcomes(self, trials)
+    )
+    answer(f"tune rmsnorm {TINY} --max-error 0.02")
+    timed = {(trial.changes["precision"], trial.changes["fidelity"]) for trial in tried if not trial.values}
+    assert ("bf16", "HiFi4") in timed and ("tf32", "LoFi") not in timed
