@@ -1,12 +1,14 @@
 """The checker skips the repeats of a steady state. Unrolled loops give it none, so they are the oracle."""
 
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensix_sim import check
 from tensix_sim import metal as tt
+from tensix_sim.metal.checks import handshake, machine
+from tensix_sim.metal.instructions import Push
 
 STEPS = st.lists(st.tuples(st.integers(1, 3), st.sampled_from([1, 2, 5, 16, 40])), min_size=1, max_size=2)
 FLAWS = st.sampled_from([None] * 8 + ["hold", "barrier", "use", "use twice", "hold more", "counter"])
@@ -49,3 +51,13 @@ def test_both_loop_forms_give_the_same_findings(pages, producer, consumer, alike
     with patch.object(tt, "loop", range):
         unrolled = check(build(pages, producer, consumer))
     assert check(build(pages, producer, consumer)) == unrolled
+
+
+def test_a_clean_inner_loop_is_proved_only_once():
+    def pushes_walked(repeats):
+        side, push = ([(1, 30)], repeats, None), Mock(wraps=handshake.push)
+        with patch.dict(machine._STEPS, {Push: push}):
+            assert check(build(2, side, side)) == []
+        return push.call_count
+
+    assert pushes_walked(4) < 4 * pushes_walked(1)

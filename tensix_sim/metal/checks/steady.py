@@ -4,7 +4,7 @@ The walk is deterministic, so if only loop counters differ between two moments, 
 repeats exactly until one of those loops ends. That needs the counters to choose nothing but DRAM tiles.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from tensix_sim.metal.stream import Block, Loop, Stream, executed, listed
 MAX_WALKED = 100_000_000
 _FEWEST_ITERATIONS = 5
 _FEWEST_INSTRUCTIONS = 100
+_REPEATS_REMEMBERED = 16
 
 Period = dict[tuple[Place, int], tuple[Loop, int]]
 """For each (core, thread) that moves in one repeat: the loop that it is in, and by how many iterations."""
@@ -42,6 +43,7 @@ class SteadyState:
         self._deciding: dict[Stream, set[int]] = {}
         self._watched: dict[int, bool] = {}
         self._moments: dict[int, _Moment] = {}
+        self._clean_repeats: deque[tuple[int, int, list[Any]]] = deque(maxlen=_REPEATS_REMEMBERED)
         self.periods: dict[int, Period] = {}
         self._pivot: Thread | None = None
         self._require_walkable()
@@ -107,7 +109,7 @@ class SteadyState:
         if before and period:
             self.periods[id(loop)] = period
             now.found, now.patience = now.findings - before.findings, iteration - before.iteration
-            if before.found == now.found:  # a second repeat, so every page has been through a whole lap
+            if self._settled(loop, before, now):
                 self._skip(period, before, now)
                 now = self._moment(pivot.variables[loop.slot])
         elif before:
@@ -115,6 +117,19 @@ class SteadyState:
                 return
             now.patience = 2 * before.patience
         self._moments[id(loop)] = now
+
+    def _settled(self, loop: Loop, before: _Moment, now: _Moment) -> bool:
+        """Whether the repeat that ends `now` stands for all the rest.
+
+        It takes a second one for every page to have been through a whole lap, unless an earlier run of the
+        loop has shown that this same repeat stays free of findings.
+        """
+        repeat = id(loop), now.patience, now.state
+        if not now.found and repeat in self._clean_repeats:
+            return True
+        if before.found == now.found and not now.found:
+            self._clean_repeats.append(repeat)
+        return before.found == now.found
 
     def _moment(self, iteration: int) -> _Moment:
         group = self._group
