@@ -63,7 +63,7 @@ STAGES = {
         },
     ),
     "dram": Stage(
-        "dram.mixed_efficiency noc.router_buffer_bytes", {"dram_copy": 900_000, "relu_pipeline": 600_000}
+        "dram.mixed_efficiency noc.router_buffer_bytes", {"dram_copy": 300_000, "relu_pipeline": 300_000}
     ),
 }
 
