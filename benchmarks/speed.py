@@ -3,7 +3,8 @@
     python -m benchmarks.speed [--peer-python PYTHON] [--peer-script FILE] [--long] [--json]
 
 Our time is a whole `simulate` call with values, timing and checks on: compiling, converting the inputs and
-collecting the outputs. The peer's is its kernel launch alone. Each side keeps its best of `--repeat` runs.
+collecting the outputs. The peer's is its kernel launch alone. The two take turns for `--rounds` rounds of
+two runs, and each keeps its best.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from tensix_sim.views.terminal import console, table
 
 _ROOT = Path(__file__).resolve().parents[1]
 _INPUTS = {"exp": "x", "fma": "abc", "matmul": "xw"}
+_REPEATS = 2
 _MATMUL_SIDE, _LONG_SIDE = 512, 16384
 
 
@@ -151,7 +153,7 @@ def main() -> None:
     parser.add_argument(
         "--peer-script", type=Path, default=_ROOT.parent / "shared/tools/peer_ttlang_bench.py"
     )
-    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--rounds", type=int, choices=range(1, 21), default=3, metavar="N")
     parser.add_argument("--long", action="store_true", help="also measure the long runs, which have no peer")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
@@ -161,8 +163,15 @@ def main() -> None:
     long_runs = (
         _long_runs() if arguments.long else {}
     )  # first, as a child starts with its parent's peak memory
-    peer = json.loads(_process([python, arguments.peer_script, "--repeat", arguments.repeat])[1])
-    rows = [*_throughput(peer["results"], arguments.repeat), _start_up(python, arguments.repeat)]
+    best: dict[str, Row] = {}
+    for name in [
+        *_INPUTS
+    ] * arguments.rounds:  # in turns, so that a busy spell of the machine hits both sides
+        peer = json.loads(_process([python, arguments.peer_script, "--only", name, "--repeat", _REPEATS])[1])
+        for row in _throughput(peer["results"], _REPEATS):
+            kept = best.setdefault(row.work, row)
+            kept.ours, kept.peer = min(kept.ours, row.ours), min(kept.peer, row.peer)
+    rows = [*best.values(), _start_up(python, _REPEATS * arguments.rounds)]
     if arguments.json:
         measured = [asdict(row) | {"ratio": row.ratio} for row in rows]
         print(json.dumps({"peer": peer["peer"], "rows": measured, "long_runs": long_runs}, indent=1))

@@ -7,7 +7,7 @@ import typer
 
 from tensix_sim.chip import Chip, load_chip, meaning, preset_names
 from tensix_sim.cli.shared import Answer, AsJson, Pairs, option, pairs
-from tensix_sim.views.terminal import console, plain, table
+from tensix_sim.views.terminal import console, plain
 
 
 def chips(
@@ -24,11 +24,14 @@ def chips(
         raise Answer({"chips": {chip.name: _parameters(chip) for chip in loaded}})
     out = console()
     for chip in loaded:
-        listing = table("parameter", "value", "<unit", "<grade", "<source", "<meaning")
-        listing.columns[0].no_wrap, listing.columns[1].max_width = True, 24
+        out.print(plain(f"{chip.name}: parameter, value, unit, grade, meaning and source", "bold"))
         for key, entry in _parameters(chip).items():
-            listing.add_row(key, *map(plain, entry.values()))
-        out.print(plain(chip.name, "bold underline"), listing, "", sep="\n")
+            # Not a table, which would fold its columns on a narrow terminal and spoil searching.
+            columns = f"{key:<28}{entry['value']!s:>10}  {entry['unit']:<15}{entry['grade']:<12}"
+            out.print(
+                plain(columns) + plain(f"{entry['meaning']} [{entry['source']}]", "dim"), soft_wrap=True
+            )
+        out.print()
 
 
 def _parameters(chip: Chip) -> dict[str, dict[str, Any]]:

@@ -194,7 +194,8 @@ def test_chips_lists_value_unit_grade_and_source():
     line = next(
         line for line in tensix_sim("chips blackhole").out.splitlines() if line.startswith("clock.mhz")
     )
-    assert line.split()[:5] == ["clock.mhz", "1350", "MHz", "documented", "tt-isa-documentation"]
+    assert line.split()[:4] == ["clock.mhz", "1350", "MHz", "documented"]
+    assert line.endswith("[tt-isa-documentation]")
 
 
 def test_examples_are_listed_and_copied_without_overwriting():

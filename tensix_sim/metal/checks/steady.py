@@ -16,6 +16,7 @@ from tensix_sim.metal.stream import Block, Loop, Stream, executed, listed
 
 MAX_WALKED = 100_000_000
 _FEWEST_ITERATIONS = 5
+_FRUITLESS_RUNS = 3
 _FEWEST_INSTRUCTIONS = 100
 _REPEATS_REMEMBERED = 16
 
@@ -43,6 +44,7 @@ class SteadyState:
         self._deciding: dict[Stream, set[int]] = {}
         self._watched: dict[int, bool] = {}
         self._moments: dict[int, _Moment] = {}
+        self._fruitless: Counter[int] = Counter()
         self._clean_repeats: deque[tuple[int, int, list[Any]]] = deque(maxlen=_REPEATS_REMEMBERED)
         self.periods: dict[int, Period] = {}
         self._pivot: Thread | None = None
@@ -102,7 +104,10 @@ class SteadyState:
             self._watched[id(loop)] = long and self._repeats(pivot, loop)
         iteration = pivot.variables[loop.slot]
         if not self._watched[id(loop)] or iteration == 0:
-            self._moments.pop(id(loop), None)
+            if self._moments.pop(id(loop), None) and id(loop) not in self.periods:
+                # Taking stock costs, and a loop that ran without ever repeating will hardly start to.
+                self._fruitless[id(loop)] += 1
+                self._watched[id(loop)] = self._fruitless[id(loop)] < _FRUITLESS_RUNS
             return
         before, now = self._moments.get(id(loop)), self._moment(iteration)
         period = self._period(before, now) if before else None
