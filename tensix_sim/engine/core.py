@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
 from tensix_sim.engine.costs import Costs
@@ -62,7 +60,7 @@ class Thread:
         self.blocked_at: ins.Instr | None = None  # where it last blocked; None once it has ended
         self.log: EventLog | None = None
         self.event = -1  # its latest trace event
-        self.apply: Callable[..., Any] = operator.call  # how it acts on values; see `Simulation`
+        self.data = core.data  # or a stand-in for it; see `Simulation`
 
     def work(self, instr: ins.Instr, extra: int = 0) -> None:
         cycles = self.cycles[instr.index] + extra

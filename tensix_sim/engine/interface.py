@@ -35,7 +35,8 @@ class NocInterface:
         self.reads, self.unsent = self.pending["reads"], self.pending["flushed"]
 
     def start(self, instr: ins.Read | ins.Write | ins.SemaphoreInc) -> None:
-        thread, variables, noc, data = self._thread, self._variables, instr.noc, self._thread.core.data
+        thread, variables, noc = self._thread, self._variables, instr.noc
+        data = thread.core.data if self._ordered else thread.data  # the packet keeps its own time
         move: Callable[..., object] | None = None
         if type(instr) is ins.Read:
             route = self._network.route(self._port(instr.remote, noc), self._ports[noc])
@@ -53,7 +54,7 @@ class NocInterface:
         if move and self._ordered:
             packet.on_send = partial(move, instr, variables.copy())
         elif move:
-            thread.apply(move, instr, variables)
+            move(instr, variables)
         self._latest = packet
         self._network.issue(thread.now, packet)
 

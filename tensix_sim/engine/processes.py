@@ -21,7 +21,7 @@ Process = Generator[simpy.Event, None, None]
 
 def mover(thread: Thread, noc: NocInterface) -> Process:
     """The reader or the writer: it starts transfers between L1 and the NoC, and waits for them."""
-    variables, data = thread.cursor.variables, thread.core.data
+    variables, data = thread.cursor.variables, thread.data
     for instr in thread.cursor:
         if type(instr) is ins.Read or type(instr) is ins.Write or type(instr) is ins.SemaphoreInc:
             pending = (noc.reads if type(instr) is ins.Read else noc.unsent)[instr.noc]
@@ -54,13 +54,13 @@ def mover(thread: Thread, noc: NocInterface) -> Process:
                     instr.value.at(variables), (thread.now, thread.event)
                 )
             elif data and isinstance(instr, ins.StoreTile):
-                thread.apply(data.store_tile, instr, instr.local.at(variables))
+                data.store_tile(instr, instr.local.at(variables))
     thread.blocked_at = None
 
 
 def unpacker(thread: Thread) -> Process:
     """Takes tiles from circular buffers into a free bank of SrcA and SrcB."""
-    variables, data, src = thread.cursor.variables, thread.core.data, thread.core.src
+    variables, data, src = thread.cursor.variables, thread.data, thread.core.src
     head_starts = {
         instr.index: thread.costs.head_start(instr)
         for instr in thread.cursor.stream.instructions
@@ -76,7 +76,7 @@ def unpacker(thread: Thread) -> Process:
                 a, b = instr.src_a, instr.src_b
                 page_a = thread.read_page[a.cb.index] + a.first.at(variables) if a else 0
                 page_b = thread.read_page[b.cb.index] + b.first.at(variables) if b else 0
-                thread.apply(data.unpack, instr, page_a, page_b)
+                data.unpack(instr, page_a, page_b)
             src.push(banks, (thread.now - head_starts[instr.index], thread.event))
         elif isinstance(instr, ins.BufferOp):
             while blocked := _buffer_call(thread, instr):
@@ -84,13 +84,13 @@ def unpacker(thread: Thread) -> Process:
         else:
             thread.work(instr)
             if data:
-                thread.apply(data.configure_unpacker, instr)
+                data.configure_unpacker(instr)
     thread.blocked_at = None
 
 
 def math(thread: Thread) -> Process:
     """Drives the FPU from Src into Dst, and the SFPU from Dst into Dst. It never sees a buffer."""
-    variables, data, src, dst = thread.cursor.variables, thread.core.data, thread.core.src, thread.core.dst
+    variables, data, src, dst = thread.cursor.variables, thread.data, thread.core.src, thread.core.dst
     for instr in thread.cursor:
         if type(instr) is ins.Fpu:
             banks = src_banks(instr.operation)
@@ -98,7 +98,7 @@ def math(thread: Thread) -> Process:
                 yield src.until_ready(banks, thread.block(instr))
             thread.work_after(stamp, instr)
             if data:
-                thread.apply(data.fpu, instr, instr.dst.at(variables))
+                data.fpu(instr, instr.dst.at(variables))
             if banks > 1:  # a block's last product needs only one of the two
                 last_product = thread.cycles[instr.index] // (instr.operation.rows * instr.operation.cols)
                 src.pop(1, (thread.now - last_product, thread.event))
@@ -106,7 +106,7 @@ def math(thread: Thread) -> Process:
         elif type(instr) is ins.Sfpu:
             thread.work(instr)
             if data:
-                thread.apply(data.sfpu, instr, variables.copy())
+                data.sfpu(instr, variables)
         elif type(instr) is ins.Acquire:
             while not (stamp := dst.room(1)):
                 yield dst.until_room(1, thread.block(instr))
@@ -114,18 +114,18 @@ def math(thread: Thread) -> Process:
         elif type(instr) is ins.Commit:
             thread.work(instr)
             if data:
-                thread.apply(data.commit)
+                data.commit()
             dst.push(1, (thread.now, thread.event))
         else:
             thread.work(instr)
             if data:
-                thread.apply(data.configure_math, instr)
+                data.configure_math(instr)
     thread.blocked_at = None
 
 
 def packer(thread: Thread) -> Process:
     """Takes a committed Dst section and writes its tiles to circular buffers."""
-    variables, data, dst = thread.cursor.variables, thread.core.data, thread.core.dst
+    variables, data, dst = thread.cursor.variables, thread.data, thread.core.dst
     packed, accumulating = thread.packed, 0
     for instr in thread.cursor:
         if type(instr) is ins.Pack:
@@ -135,7 +135,7 @@ def packer(thread: Thread) -> Process:
                 page = thread.write_page[cb] + (
                     packed[cb] if instr.page is None else instr.page.at(variables)
                 )
-                thread.apply(data.pack, instr, instr.dst.at(variables), page)
+                data.pack(instr, instr.dst.at(variables), page)
             packed[cb] += instr.page is None
         elif type(instr) is ins.DstWait:
             while not (stamp := dst.ready(1)):
@@ -144,7 +144,7 @@ def packer(thread: Thread) -> Process:
         elif type(instr) is ins.Release:
             thread.work(instr)
             if data:
-                thread.apply(data.release)
+                data.release()
             dst.pop(1, (thread.now, thread.event))
         elif isinstance(instr, ins.BufferOp):
             while blocked := _buffer_call(thread, instr):
@@ -154,7 +154,7 @@ def packer(thread: Thread) -> Process:
             if isinstance(instr, ins.PackMode) and instr.setting == "l1_acc":
                 accumulating = thread.costs.accumulating_pack if instr.value else 0
             if data:
-                thread.apply(data.configure_packer, instr)
+                data.configure_packer(instr)
     thread.blocked_at = None
 
 

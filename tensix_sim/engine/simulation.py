@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from tensix_sim.engine import processes
 from tensix_sim.engine.clock import Clock
@@ -42,10 +42,8 @@ class Simulation:
                         Thread(self.clock, core, number, stream, costs, self._start(rank, number))
                     )
         for thread in self.threads:
-            if ordered:
-                thread.apply = partial(self._in_turn, thread)
-            elif traced:
-                thread.apply = partial(_kept, thread, None)
+            if values and (ordered or traced):
+                thread.data = cast(DataPath, _Watched(thread, ordered))
             if thread.number in _COMPUTE:
                 self.clock.process(_COMPUTE[thread.number](thread))
             else:
@@ -71,11 +69,6 @@ class Simulation:
         first_call = chip["launch.compute_start" if thread in _COMPUTE else "launch.movement_start"]
         return round(float(rank * chip["launch.skew"] + first_call))
 
-    def _in_turn(self, thread: Thread, action: Callable[..., Any], *arguments: Any) -> None:
-        act = partial(_kept, thread, thread.event, action, *arguments)
-        # One rank for all, so that acts in the same cycle keep the order in which they caused each other.
-        self.clock.at(thread.now, -1, lambda *_: act(), None)
-
     def _report(self, progress: Callable[[float], None]) -> None:
         thread = self.threads[-1]
         total = sum(
@@ -85,7 +78,26 @@ class Simulation:
         progress(min(sum(thread.busy) / max(total, 1), 1.0))
 
 
-def _kept(thread: Thread, event: int | None, action: Callable[..., Any], *arguments: Any) -> None:
-    tile = action(*arguments)
-    if thread.log:
-        thread.log.keep(thread.event if event is None else event, tile)
+class _Watched:
+    """Stands in for a thread's data path, to tell the trace of each tile made and to act only in turn."""
+
+    def __init__(self, thread: Thread, ordered: bool) -> None:
+        self._thread, self._ordered = thread, ordered
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return partial(self._request, getattr(self._thread.core.data, name))
+
+    def _request(self, action: Callable[..., Any], *arguments: Any) -> None:
+        thread, event = self._thread, self._thread.event
+        kept = [argument.copy() if isinstance(argument, list) else argument for argument in arguments]
+
+        def act(*_: object) -> None:
+            tile = action(*kept)
+            if thread.log:
+                thread.log.keep(event, tile)
+
+        if self._ordered:
+            # One rank for all, so that acts in the same cycle keep the order in which they caused each other.
+            thread.clock.at(thread.now, -1, act, None)
+        else:
+            act()
