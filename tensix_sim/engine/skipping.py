@@ -92,9 +92,10 @@ class _Skipper:
         if len(self._checkpoints) > self._windows:
             if self._try_skip():
                 self._checkpoints.clear()
+            elif self._windows == _WINDOWS:  # wider windows, without the first, which may hold the warm-up
+                self._checkpoints, self._window = self._checkpoints[2::2], 2 * self._window
             else:
-                del self._checkpoints[1::2]
-                self._window *= 2
+                del self._checkpoints[0]
         self._countdown = self._window
 
     def _traffic(self) -> tuple[list[float], ...]:
