@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from tensix_sim.diagnostics import Diagnostic, Severity
-from tensix_sim.engine.padding import FACE, Mask
+from tensix_sim.engine.padding import Mask
 from tensix_sim.metal.instructions import Site
-from tensix_sim.numerics import Format, Tiles
+from tensix_sim.numerics import FACE, Format, Tiles
 
 # Normal data loses about 1% of its values to a bfp8 exponent, and a third to a bfp4 one.
 _USUAL_FLUSHED_SHARE = {Format.BFP8: 0.05, Format.BFP4: 0.5}

@@ -10,11 +10,11 @@ import numpy as np
 from tensix_sim import numerics
 from tensix_sim.engine import padding as pad
 from tensix_sim.engine.hazards import Hazards
-from tensix_sim.engine.padding import FACE, Mask
+from tensix_sim.engine.padding import Mask
 from tensix_sim.engine.tiles import MASKED, REAL, Padding
 from tensix_sim.metal.instructions import Site
 from tensix_sim.metal.options import ReluType
-from tensix_sim.numerics import Format, FpuMode, SfpuMode, Tiles
+from tensix_sim.numerics import FACE, Format, FpuMode, SfpuMode, Tiles
 
 Paddings = Sequence[Padding] | None
 Batch = tuple[Any, Padding | None]

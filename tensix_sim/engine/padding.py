@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensix_sim.engine.tiles import MASKED, REAL, UNMASKED, Padding
-from tensix_sim.numerics import TILE, Tiles, custom
+from tensix_sim.numerics import FACE, TILE, Tiles, custom
 
 Mask = NDArray[np.bool_]
 Rule = Callable[[Sequence[Tiles], Sequence[Padding], tuple[float, ...]], Padding]
 
-FACE = TILE // 2
 REDUCED_AXES = {"row": (2,), "col": (1,), "scalar": (1, 2)}
 _MASKING_ADDEND = -1e4  # anything this low is taken to be an additive mask
 

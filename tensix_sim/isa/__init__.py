@@ -1,8 +1,14 @@
-"""Row programs: the instruction set, its text and JSON forms, and the reference that defines it."""
+"""Row programs: the instruction set, its text and JSON forms, and the reference that defines it.
+
+The bound form and its evaluation serve the other packages. They are left out of `__all__`, and may change.
+"""
 
 from tensix_sim.isa.assembler import assemble
-from tensix_sim.isa.binding import bind, load_program, recognise
-from tensix_sim.isa.bound import Bound, BoundTensor, Step
+from tensix_sim.isa.binding import bind as bind
+from tensix_sim.isa.binding import load_program, recognise
+from tensix_sim.isa.bound import Bound as Bound
+from tensix_sim.isa.bound import BoundTensor as BoundTensor
+from tensix_sim.isa.bound import Step as Step
 from tensix_sim.isa.json_form import from_json, to_json
 from tensix_sim.isa.kinds import (
     FUNCTIONS,
@@ -45,15 +51,16 @@ from tensix_sim.isa.ops import (
 )
 from tensix_sim.isa.printer import format_statement, to_tasm
 from tensix_sim.isa.program import RowProgram, Tensor
-from tensix_sim.isa.reference import evaluate, evaluate_step, step_values, stored_inputs
+from tensix_sim.isa.reference import evaluate as evaluate
+from tensix_sim.isa.reference import evaluate_step as evaluate_step
+from tensix_sim.isa.reference import step_values as step_values
+from tensix_sim.isa.reference import stored_inputs as stored_inputs
 
 __all__ = [
     "FUNCTIONS",
     "AbsMax",
     "ArgMax",
     "BinOp",
-    "Bound",
-    "BoundTensor",
     "Codes",
     "Const",
     "Dot",
@@ -80,23 +87,17 @@ __all__ = [
     "Scale",
     "SfpuKind",
     "Statement",
-    "Step",
     "Store",
     "Sum",
     "Tensor",
     "Vec",
     "VecScalar",
     "assemble",
-    "bind",
-    "evaluate",
-    "evaluate_step",
     "format_statement",
     "from_json",
     "load_program",
     "reads",
     "recognise",
-    "step_values",
-    "stored_inputs",
     "to_json",
     "to_tasm",
     "writes",

@@ -8,11 +8,10 @@ from tensix_sim.metal.buffers import CircularBuffer, cb_push_back, cb_reserve_ba
 from tensix_sim.metal.instructions import StoreTile
 from tensix_sim.metal.recorder import movement_kernel
 from tensix_sim.metal.symbol import Index
-from tensix_sim.numerics import TILE
+from tensix_sim.numerics import FACE, TILE
 
 _WORD_BYTES = 4
 _CALLS_PER_TILE = 8  # towards the recording limit, which bounds memory
-_FACE = TILE // 2
 
 
 def _store(call: str, address: Index, values: ArrayLike, elements: int | None) -> None:
@@ -47,7 +46,7 @@ def _generate(call: str, cb: CircularBuffer, tile: ArrayLike, elements: int | No
 def generate_reduce_scaler(cb: CircularBuffer, value: float) -> None:
     """Reserve, fill and push a scaler for `reduce_tile`: `value` in the first row of all four faces."""
     tile = np.zeros((TILE, TILE), np.float32)
-    tile[::_FACE] = value
+    tile[::FACE] = value
     _generate("generate_reduce_scaler", cb, tile, 2 * TILE)
 
 

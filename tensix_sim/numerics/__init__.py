@@ -4,7 +4,7 @@ No function changes its arguments, but one that has nothing to convert may retur
 """
 
 from tensix_sim.numerics.datapath import FpuMode
-from tensix_sim.numerics.formats import TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
+from tensix_sim.numerics.formats import FACE, TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
 from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce
 from tensix_sim.numerics.host import host_decode, host_encode, quantize
 from tensix_sim.numerics.kernel import expect_work
@@ -15,6 +15,7 @@ from tensix_sim.numerics.routines import ROUTINES, Routine, is_bit_exact, sfpu
 from tensix_sim.numerics.vector_unit import SfpuMode
 
 __all__ = [
+    "FACE",
     "ROUTINES",
     "TILE",
     "Fidelity",
