@@ -18,7 +18,8 @@ from tensix_sim.simulator import Simulator, read_arrays, simulate
 from tensix_sim.studies.precision_errors import Error, largest, output_error, relative_error, size
 from tensix_sim.studies.precision_hazards import numeric_hazards
 from tensix_sim.studies.precision_lines import Dissection, LineError
-from tensix_sim.studies.precision_remedies import Change, kernel_changes, row_changes
+from tensix_sim.studies.precision_remedies import kernel_changes, label_of, row_changes
+from tensix_sim.studies.subject import Settings, flags_of, merged
 from tensix_sim.tensors import default_input, fit_shape
 
 _WORTH_WHILE = 0.5  # of the error: the most that a recommended remedy may leave
@@ -35,13 +36,14 @@ class InputError(msgspec.Struct, frozen=True):
 
 
 class Outcome(msgspec.Struct, frozen=True):
-    """A run with `flags` added. Errors are those of its worst output.
+    """A run with the change in `label`, which `flags` repeat. Errors are those of its worst output.
 
     `error` is what `run` reports: against the reference, which reads the inputs as stored. `total_error` also
     counts their conversion; for a hand-written kernel the two are the same.
     """
 
-    flags: str
+    label: str
+    flags: list[str]
     error: Error
     total_error: Error
     cycles: int
@@ -87,7 +89,7 @@ class PrecisionStudy:
             "inputs": self.inputs,
             "worst_input": self.worst_input and self.worst_input.name,
             "remedies": self.remedies,
-            "recommended": self.recommended and self.recommended.flags,
+            "recommended": self.recommended,
             "diagnostics": self.diagnostics,
         }
 
@@ -95,32 +97,33 @@ class PrecisionStudy:
 def study_precision(
     program: str | os.PathLike[str],
     inputs: Mapping[str, Any],
-    options: Mapping[str, Any],
+    options: Settings,
     progress: Progress | None = None,
 ) -> PrecisionStudy:
     """The study of a program's file or bundled name, run with the `options` of `simulate`."""
-    path, given = find_program(program), read_arrays(inputs)
+    path, given, asked = find_program(program), read_arrays(inputs), merged({"inputs": inputs}, options)
     if path.suffix.lower() != ".py":
-        return _row_study(isa.load_program(path), given, options, progress)
+        return _row_study(isa.load_program(path), given, options, asked, progress)
     if load_kernel_file(path)[1] is None:
         message = "a hand-written kernel needs a reference to measure its error against"
         fix = "define reference(inputs) in the file, or compare with a tensor: `run --expect NAME=FILE`"
         raise bad_input("no-reference", message, fix, Location(str(path)))
 
-    def run(changed: Mapping[str, Any]) -> Result:
-        return simulate(path, given, **changed)
+    def run(change: Settings) -> Result:
+        return simulate(path, given, **merged(options, change))
 
-    result = run(options)
+    result = run({})
     if not result.accuracy:
         message = "reference() returns no output, so there is nothing to measure"
         raise bad_input("no-reference", message, "return the outputs by name", Location(str(path)))
-    remedies = _remedies(_counted(kernel_changes(result, options), progress, 0, 1), run, options, None)
-    return PrecisionStudy(result, _outcome("", result, None), remedies, result.diagnostics)
+    remedies = _remedies(_counted(kernel_changes(result, options), progress, 0, 1), run, asked, None)
+    return PrecisionStudy(result, _outcome(asked, {}, result, None), remedies, result.diagnostics)
 
 
 def _row_study(
-    program: isa.RowProgram, given: Arrays, options: Mapping[str, Any], progress: Progress | None
+    program: isa.RowProgram, given: Arrays, options: Settings, asked: Settings, progress: Progress | None
 ) -> PrecisionStudy:
+    """`asked` is `options` with the names of the input files."""
     shapes = {name: array.shape for name, array in given.items()}
     bound = isa.bind(program, options.get("defines"), shapes, options.get("formats"))
     Dissection.require_within_limits(bound)
@@ -132,8 +135,8 @@ def _row_study(
         for name, tensor in bound.inputs.items()
     }
 
-    def run(changed: Mapping[str, Any]) -> Result:
-        return Simulator(program, shapes, **changed).run(arrays)
+    def run(change: Settings) -> Result:
+        return Simulator(program, shapes, **merged(options, change)).run(arrays)
 
     def tap(tapped: isa.RowProgram) -> Arrays:
         return Simulator(tapped, shapes, **{**options, "compare": False}).run(arrays).outputs
@@ -145,8 +148,8 @@ def _row_study(
     changes = _counted(row_changes(bound, result, options), progress, 0.5, 1)
     return PrecisionStudy(
         result,
-        _outcome("", result, ideal),
-        _remedies(changes, run, options, ideal),
+        _outcome(asked, {}, result, ideal),
+        _remedies(changes, run, asked, ideal),
         [*result.diagnostics, *numeric_hazards(dissection, probes)],
         dissection.line_errors(probes),
         [
@@ -161,21 +164,19 @@ def _row_study(
     )
 
 
-def _outcome(flags: str, result: Result, ideal: Arrays | None) -> Outcome:
+def _outcome(asked: Settings, change: Settings, result: Result, ideal: Arrays | None) -> Outcome:
     error = largest(accuracy.rel_rms for accuracy in result.accuracy.values())
-    return Outcome(flags, error, output_error(result.outputs, ideal) if ideal else error, result.cycles)
+    total_error = output_error(result.outputs, ideal) if ideal else error
+    return Outcome(label_of(change), flags_of(merged(asked, change)), error, total_error, result.cycles)
 
 
 def _remedies(
-    changes: Iterator[Change],
-    run: Callable[[Mapping[str, Any]], Result],
-    options: Mapping[str, Any],
-    ideal: Arrays | None,
+    changes: Iterator[Settings], run: Callable[[Settings], Result], asked: Settings, ideal: Arrays | None
 ) -> list[Outcome]:
     outcomes = []
     for change in changes:
         with suppress(TensixError):  # wider tiles may not fit in L1 or in Dst, and then it is no remedy
-            outcomes.append(_outcome(change.flags, run(change.applied_to(options)), ideal))
+            outcomes.append(_outcome(asked, change, run(change), ideal))
     return outcomes
 
 

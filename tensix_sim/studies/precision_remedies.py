@@ -1,40 +1,24 @@
 """The changes of flags that might make a run more accurate."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tensix_sim import isa
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 from tensix_sim.options import PRECISIONS, flag
 from tensix_sim.result import Result
+from tensix_sim.studies.subject import Settings, flags_of, merged
 
 _NEXT_WIDER = {Format.BFP4: (Format.BFP8, Format.BF16), Format.BFP8: (Format.BF16,)}
-_MAPPINGS = {"formats": "--format", "defines": "-D"}
 
 
-@dataclass(frozen=True)
-class Change:
-    """Options of `simulate` to lay over the user's. `None` takes one away."""
-
-    options: Mapping[str, Any]
-
-    @property
-    def flags(self) -> str:
-        words = []
-        for name, value in sorted(self.options.items(), key=lambda item: item[1] is None):
-            if name in _MAPPINGS:
-                words += [f"{_MAPPINGS[name]} {key}={item}" for key, item in value.items()]
-            else:
-                words.append(f"without {flag(name)}" if value is None else f"{flag(name)} {value}")
-        return " ".join(words)
-
-    def applied_to(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        merged = {name: {**options.get(name, {}), **self.options.get(name, {})} for name in _MAPPINGS}
-        return {**options, **self.options, **merged}
+def label_of(change: Settings) -> str:
+    """A change is options to lay over the user's, where `None` takes one away."""
+    removed = [f"without {flag(name)}" for name, value in change.items() if value is None]
+    return " ".join([*flags_of(change), *removed])
 
 
-def row_changes(bound: isa.Bound, result: Result, options: Mapping[str, Any]) -> list[Change]:
+def row_changes(bound: isa.Bound, result: Result, options: Settings) -> list[Settings]:
     """One thing at a time; then wider arithmetic with outputs to match; then everything at once."""
     wider = PRECISIONS[PRECISIONS.index(result.config["precision"]) + 1 :]
     arithmetic = [*_arithmetic(result, options), *({"precision": precision} for precision in wider)]
@@ -50,18 +34,18 @@ def row_changes(bound: isa.Bound, result: Result, options: Mapping[str, Any]) ->
         outputs,
     ]
     pairs = [{"precision": precision} | outputs for precision in wider]
-    return _distinct([*singles, *pairs, _together(arithmetic) | _in_fp32(bound.tensors.values())])
+    return _distinct([*singles, *pairs, merged(*arithmetic) | _in_fp32(bound.tensors.values())])
 
 
-def kernel_changes(result: Result, options: Mapping[str, Any]) -> list[Change]:
+def kernel_changes(result: Result, options: Settings) -> list[Settings]:
     """A kernel sets its own formats, but its `build` may take `fp32_dest`."""
     singles = list(_arithmetic(result, options))
     if result.config["defines"].get("fp32_dest") is False:
         singles.append({"defines": {"fp32_dest": "true"}})
-    return _distinct([*singles, _together(singles)])
+    return _distinct([*singles, merged(*singles)])
 
 
-def _arithmetic(result: Result, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def _arithmetic(result: Result, options: Settings) -> Iterator[dict[str, Any]]:
     lowest = min(Fidelity(launch.settings["fidelity"]).phases for launch in result.summary.launches)
     yield from ({"fidelity": fidelity} for fidelity in Fidelity if fidelity.phases > lowest)
     if options.get("approx"):
@@ -75,10 +59,5 @@ def _in_fp32(tensors: Iterable[isa.BoundTensor]) -> dict[str, Any]:
     return {"formats": formats} if formats else {}
 
 
-def _together(changes: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """Of several values for one option the last, which is the most accurate, stays."""
-    return {name: value for change in changes for name, value in change.items()}
-
-
-def _distinct(changes: Iterable[dict[str, Any]]) -> list[Change]:
-    return list({change.flags: change for change in map(Change, filter(None, changes))}.values())
+def _distinct(changes: Iterable[dict[str, Any]]) -> list[Settings]:
+    return list({label_of(change): change for change in changes if change}.values())

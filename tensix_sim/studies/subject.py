@@ -143,7 +143,7 @@ def flags_of(options: Settings) -> list[str]:
             flags += [_OFF_FLAGS[name]] * (not value)
         elif isinstance(value, bool):
             flags += [flag(name)] * value
-        else:
+        elif value is not None:
             flags += [flag(name), str(value)]
     return flags
 

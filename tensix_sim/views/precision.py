@@ -69,20 +69,21 @@ def _remedies(study: PrecisionStudy) -> Table:
     made = table("error", *["with conversion"] * has_total, "cycles", "cost", "<remedy", left=0)
     for outcome in (study.baseline, *study.remedies):
         errors = [outcome.error, *[outcome.total_error] * has_total]
-        cost = _cost(outcome, study.baseline) if outcome.flags else ""
-        cells = (*map(_shown, errors), f"{outcome.cycles:,}", cost, outcome.flags or "none")
+        cost = _cost(outcome, study.baseline) if outcome.label else ""
+        cells = (*map(_shown, errors), f"{outcome.cycles:,}", cost, outcome.label or "none")
         made.add_row(*(plain(cell, "bold" if outcome is study.recommended else "") for cell in cells))
     return made
 
 
 def _cost(outcome: Outcome, baseline: Outcome) -> str:
-    return f"{outcome.cycles / baseline.cycles - 1:+.0%}"
+    return f"{outcome.cycles / baseline.cycles - 1:+z.0%}"
 
 
 def _advice(study: PrecisionStudy) -> str:
     if best := study.recommended:
         cost = f"{best.cycles - study.baseline.cycles:+,} cycles, {_cost(best, study.baseline)}"
-        return f"The cheapest way to halve the error or better: {best.flags} ({cost})."
+        counted = ", conversion included" * (best.total_error != best.error)
+        return f"The cheapest way to halve the error or better{counted}: {best.label} ({cost})."
     if study.lines:
         return "No flag halves the error."
     return "No flag halves the error. In the kernel, try a 32-bit Dst (fp32_dest=True) or wider buffers."

@@ -1,5 +1,4 @@
 import json
-import shlex
 
 import numpy as np
 import pytest
@@ -89,7 +88,7 @@ def test_the_error_so_far_ends_at_what_run_reports():
     made = study("softmax", **options)
     assert made.lines[-1].so_far == simulate("softmax", **options).accuracy["y"].rel_rms
     assert made.worst_line.source.startswith("map.exp")
-    assert made.recommended.flags == "without --approx"
+    assert made.recommended.label == "without --approx"
 
 
 @pytest.mark.parametrize("precision", ["bf16", "tf32"])
@@ -145,7 +144,7 @@ def test_a_narrow_input_is_named_and_a_wider_format_recommended():
     made = study("matmul", defines=SMALL, formats={"w": "bfp4"})
     assert made.worst_input.name == "w"
     assert made.baseline.total_error > 10 * made.baseline.error
-    assert made.recommended.flags.startswith("--format w=")
+    assert made.recommended.label.startswith("--format w=")
 
 
 def test_each_remedy_is_what_run_gives_with_its_flags(capsys):
@@ -161,12 +160,13 @@ def test_each_remedy_is_what_run_gives_with_its_flags(capsys):
         "LoFi",
         "--format",
         "w=bfp8",
+        "--approx",
     ]
     status, report = answer(capsys, "precision", *command)
     assert status == 0
-    assert "--fidelity HiFi" in report["recommended"]
+    assert "--fidelity HiFi" in report["recommended"]["label"]
     for remedy in report["remedies"]:
-        _, run = answer(capsys, "run", *command, *shlex.split(remedy["flags"]))
+        _, run = answer(capsys, "run", "matmul", *remedy["flags"])
         assert (remedy["cycles"], remedy["error"]) == (run["cycles"], run["outputs"]["y"]["rel_rms"])
 
 
@@ -181,7 +181,7 @@ def test_the_report_names_the_worst_line_and_a_remedy(saved, capsys):
     out, err = capsys.readouterr()
     assert out.startswith("[bold]p: ")
     assert "The worst line is 5, `vecscalar.add v1, v0, s0`" in out
-    assert "The cheapest way to halve the error or better: --precision" in out
+    assert "The cheapest way to halve the error or better, conversion included: --precision" in out
     assert ":6: warning[cancellation]" in err
 
 
@@ -194,7 +194,7 @@ def test_an_exact_program_has_no_worst_line(saved, capsys):
 
 def test_a_kernel_gets_remedies_for_its_outputs(saved):
     made = study(saved(SQUARING + "\ndef reference(inputs):\n    return inputs['x'] ** 2\n", "k.py"))
-    errors = {remedy.flags: remedy.error for remedy in made.remedies}
+    errors = {remedy.label: remedy.error for remedy in made.remedies}
     assert not made.lines
     assert errors["--fidelity HiFi4 -D fp32_dest=true"] < errors["--fidelity HiFi4"] < made.baseline.error
 
