@@ -1,6 +1,7 @@
 """Settles a program's sizes, formats and numbers for one run."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -104,7 +105,11 @@ def _settled_scope(
 ) -> Scope:
     """The final dims and params. Raises if an input's array does not fit them."""
     inference = Inference(program, {**program.dims, **program.params, **overrides}, overrides, shapes)
-    scope = Scope(program, inference.definitions, report)
+    # A value from -D is not on its declaration's line, so an error in it must not point there.
+    lines = {
+        key: line for key, line in program.declared_at.items() if key.removeprefix("number ") not in overrides
+    }
+    scope = Scope(replace(program, declared_at=lines), inference.definitions, report)
     for tensor in program.inputs:
         if (found := shapes.get(tensor.name)) is None:
             continue
@@ -121,9 +126,10 @@ def _misfit(tensor: Tensor, wanted: Shape, found: Shape, origins: dict[str, str]
     message = f"'{tensor.name}' is declared {declared}, but its array is {show_shape(found)}"
     used = {name for axis in tensor.shape for name in names_in(axis)}
     causes = [f"; {name} comes from {origin}" for name, origin in origins.items() if name in used]
-    return Problem(
-        "shape-mismatch", message, f"give an array of shape {show_shape(wanted)}{''.join(causes)}", "["
-    )
+    fix = f"give an array of shape {show_shape(wanted)}{''.join(causes)}"
+    if len(found) == 1 and len(wanted) == 2 and used:
+        fix = f"give an array with two dimensions; a single row is {show_shape((1, *found))}"
+    return Problem("shape-mismatch", message, fix, "[")
 
 
 def _tensors(

@@ -37,10 +37,6 @@ class Step:
     length: int
     origin: RowReduce | None = None
 
-    @property
-    def from_rowreduce(self) -> bool:
-        return self.origin is not None
-
 
 @dataclass(frozen=True)
 class Bound:

@@ -71,7 +71,8 @@ class Inference:
             _Equation(axis, size, tensor.name) for axis, size in zip(tensor.shape, sizes, strict=True)
         )
         factors = [factor.strip() for factor in str(tensor.shape[0]).split("*")]
-        leading = found[: len(found) - len(sizes) + 1]
+        # A batch in front of [heads, seq] joins the heads.
+        leading = flattened(found[: len(found) - len(sizes) + 1], (0,) * len(factors))
         if len(factors) == len(leading) > 1 and all(factor in self.definitions for factor in factors):
             yield from (
                 _Equation(f, size, tensor.name, True) for f, size in zip(factors, leading, strict=True)

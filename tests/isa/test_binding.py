@@ -31,6 +31,7 @@ store y, v0
         ({}, {"q": (100, 10)}, (4, 25, 10, 40)),
         ({}, {"q": (101, 10)}, (1, 101, 10, 40)),
         ({}, {"q": (3, 64, 10)}, (3, 64, 10, 40)),
+        ({}, {"q": (2, 3, 40, 10)}, (6, 40, 10, 40)),
         ({"heads": 2}, {"q": (64, 10)}, (2, 32, 10, 40)),
         ({}, {"q": (5, 3, 10), "cos": (5, 5)}, (3, 5, 10, 40)),
         ({}, {"cos": (7, 3)}, (4, 7, 6, 24)),
@@ -54,7 +55,7 @@ def test_dims_come_from_defines_then_arrays_then_defaults(defines, shapes, expec
             ["[128, 8]", "[128, 10]", "d comes from -D"],
         ),
         ({"input_shapes": {"q": (8, 10), "k": (2, 4, 12)}}, ["[2, 4, 10]", "[2, 4, 12]", "d comes from 'q'"]),
-        ({"input_shapes": {"q": (128,)}}, ["[128, 64]", "[128]"]),
+        ({"input_shapes": {"q": (128,)}}, ["[128, 64]", "[128]", "a single row is [1, 128]"]),
         ({"input_shapes": {"w": (2, 128)}}, ["[256]", "[2, 128]"]),
         ({"input_shapes": {"qq": (1, 1)}}, ["did you mean 'q'"]),
         ({"defines": {"head": 1}}, ["did you mean 'heads'"]),
@@ -91,3 +92,7 @@ def test_the_default_precision_follows_the_declared_formats():
     assert (bound.tensors["q"].format, bound.default_precision) == ("fp32", "bf16")
     declared = isa.assemble(PROGRAM.source.replace("w bf16", "w fp32"))
     assert isa.bind(declared, formats={"w": "bfp8"}).default_precision == "fp32"
+
+
+def test_a_bad_define_is_not_blamed_on_the_default_that_it_replaces():
+    assert errors(isa.bind, PROGRAM, {"d": 0})[0].line is None
