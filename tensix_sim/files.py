@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import BinaryIO
 
-from tensix_sim.diagnostics import BadInput, Location, bad_input, suggest
+from tensix_sim.diagnostics import BadInput, Location, bad_input
 
 PathLike = str | os.PathLike[str]
 
@@ -17,12 +18,22 @@ def require_readable(path: PathLike) -> None:
     if os.path.isdir(path):
         raise _file_error(path, "this is a folder, not a file", "name a file")
     if not os.path.exists(path):
-        folder = Path(path).parent
-        fix = "check the path"
-        with suppress(OSError, ValueError):
-            nearest = suggest(Path(path).name, os.listdir(folder))
-            fix = nearest if nearest.startswith("did you mean") else fix
-        raise bad_input("missing-file", "no such file", fix, Location(str(path)))
+        fix = did_you_mean(Path(path).name, files_in(Path(path).parent, (Path(path).suffix,)))
+        raise bad_input("missing-file", "no such file", fix or "check the path", Location(str(path)))
+
+
+def files_in(folder: PathLike, suffixes: tuple[str, ...]) -> list[str]:
+    """The names with those endings; none if the folder cannot be listed."""
+    with suppress(OSError, ValueError):
+        return [name for name in os.listdir(folder) if name.endswith(suffixes)]
+    return []
+
+
+def did_you_mean(name: str, names: Iterable[str]) -> str | None:
+    """The fix for a misspelt file, if any of `names` is near, whatever its ending."""
+    by_stem = {os.path.splitext(each)[0]: each for each in names}
+    nearest = get_close_matches(os.path.splitext(name)[0], by_stem, n=1)
+    return f"did you mean '{by_stem[nearest[0]]}'?" if nearest else None
 
 
 def read_text(path: PathLike, limit: int) -> str:

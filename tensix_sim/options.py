@@ -5,14 +5,22 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
 from typing import Any
 
-from tensix_sim.chip import Chip
+import numpy as np
+
+from tensix_sim.chip import Chip, parameter_key
 from tensix_sim.diagnostics import bad_input, suggest
 
 PRECISIONS = ("bf16", "tf32", "fp32")
 MAX_BLOCK = 65536
+
+_BY_NAME = ("defines", "formats", "memory", "overrides", "expect")
+_RANGES = {
+    **dict.fromkeys(("block", "depth", "k_block"), (1, MAX_BLOCK)),
+    "seed": (0, 2**64 - 1),
+    "max_cycles": (1, 2**63),
+}
 
 
 @dataclass(frozen=True)
@@ -54,29 +62,9 @@ class Options:
             given["fuse"] = False
         for name in given.keys() - known:
             raise bad_input("unknown-option", f"there is no option '{name}'", suggest(name, known))
-        for name in ("defines", "formats", "memory", "overrides", "expect"):
-            by_name(given.get(name), name)
-        options = cls(**{name: value for name, value in given.items() if value is not None})
-        options._check_values()
+        options = cls(**{name: _checked(name, value) for name, value in given.items() if value is not None})
         options._check_combination()
         return options
-
-    def _check_values(self) -> None:
-        if self.precision is not None and str(self.precision).lower() not in PRECISIONS:
-            fix = suggest(str(self.precision), PRECISIONS)
-            raise bad_input("bad-option", f"there is no precision '{self.precision}'", fix)
-        ranges = dict.fromkeys(("block", "depth", "k_block"), (1, MAX_BLOCK))
-        for name, (low, high) in {**ranges, "seed": (0, 2**64 - 1), "max_cycles": (1, 2**63)}.items():
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
-                fix = f"give a whole number from {low} to {high:,}"
-                raise bad_input("bad-option", f"{flag(name)} cannot be {value!r}", fix)
-        if self.tolerance is not None and not (
-            isinstance(self.tolerance, Real) and 0 <= self.tolerance < math.inf
-        ):
-            raise bad_input(
-                "bad-option", f"--tolerance cannot be {self.tolerance!r}", "give a share, such as 0.01"
-            )
 
     def _check_combination(self) -> None:
         clashes = {
@@ -98,7 +86,7 @@ class Options:
         """The grid as columns and rows."""
         if self.grid is None:
             return None
-        text = self.grid if isinstance(self.grid, str) else re.sub(r"[()\[\]]|np\.int\d+", "", str(self.grid))
+        text = "x".join(map(str, self.grid)) if isinstance(self.grid, list | tuple) else str(self.grid)
         if text.lower() == "full":
             return chip.grid
         sizes = re.fullmatch(r"\s*(\d{1,6})\s*[xX,]\s*(\d{1,6})\s*", text)
@@ -107,6 +95,32 @@ class Options:
                 "bad-option", f"--grid cannot be {self.grid!r}", "give columns x rows, as in 8x8, or full"
             )
         return int(sizes[1]), int(sizes[2])
+
+
+_SWITCHES = {option.name for option in fields(Options) if option.type in (bool, bool | None)}
+
+
+def _checked(name: str, value: Any) -> Any:
+    """An option's value, in Python's own types."""
+    if name in _BY_NAME:
+        named = by_name(value, name)
+        return {parameter_key(key): item for key, item in named.items()} if name == "overrides" else named
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if name in _SWITCHES:
+        if value not in (True, False):
+            fix = "give True or False" + "; `tensix-sim run --trace FILE` saves one" * (name == "trace")
+            raise bad_input("bad-option", f"{name} cannot be {value!r}", fix)
+        return bool(value)
+    if name == "precision" and str(value).lower() not in PRECISIONS:
+        raise bad_input("bad-option", f"there is no precision '{value}'", suggest(str(value), PRECISIONS))
+    if name == "tolerance" and not (isinstance(value, int | float) and 0 <= value < math.inf):
+        raise bad_input("bad-option", f"--tolerance cannot be {value!r}", "give a share, such as 0.01")
+    if name in _RANGES:
+        low, high = _RANGES[name]
+        if type(value) is not int or not low <= value <= high:
+            fix = f"give a whole number from {low} to {high:,}"
+            raise bad_input("bad-option", f"{flag(name)} cannot be {value!r}", fix)
+    return value
 
 
 def by_name(given: object, what: str) -> Mapping[str, Any]:

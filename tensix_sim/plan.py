@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from tensix_sim.bundled import bundled_programs
 from tensix_sim.chip import Chip
 from tensix_sim.compiler import Schedule, compile_program
 from tensix_sim.diagnostics import Location, bad_input, suggest
+from tensix_sim.files import did_you_mean, files_in
 from tensix_sim.kernel_files import as_programs, build_arguments, load_kernel_file, takes, users_code
 from tensix_sim.metal.launch import Launch, prepare, require_grid
 from tensix_sim.metal.tensor import parse_memory
@@ -26,6 +28,8 @@ AnyProgram: TypeAlias = (
 )
 Arrays = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]
+
+_SUFFIXES = (".tasm", ".json", ".py")
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,10 @@ class Plan:
 def find_program(program: str | os.PathLike[str]) -> Path:
     """The file that `program` names: a path, or the name of a bundled program."""
     path, bundled = Path(program), bundled_programs()
-    if path.suffix.lower() in (".tasm", ".json", ".py") and (os.path.exists(path) or path.parent.name):
+    if "\n" in str(program):
+        fix = "for a program's text, pass tensix_sim.assemble(text)"
+        raise bad_input("file-not-found", "a file or a bundled program's name cannot have several lines", fix)
+    if path.suffix.lower() in _SUFFIXES and (os.path.exists(path) or path.parent.name):
         return path
     names = {Path(name).name: file for name, file in reversed(bundled.items())} | bundled
     if str(program) in names:
@@ -64,7 +71,8 @@ def find_program(program: str | os.PathLike[str]) -> Path:
         raise bad_input(
             "bad-file", "a program's name must end in .tasm, .json or .py", at=Location(str(path))
         )
-    fix = f"{suggest(path.stem, bundled)} (`tensix-sim examples` lists the bundled programs)"
+    nearest = did_you_mean(path.name, [*names, *files_in(path.parent, _SUFFIXES)])
+    fix = f"{nearest or 'check the name'} (`tensix-sim examples` lists the bundled programs)"
     raise bad_input("file-not-found", f"there is no file or bundled program '{program}'", fix)
 
 
@@ -77,6 +85,9 @@ def make_plan(program: AnyProgram, input_shapes: Shapes, chip: Chip, options: Op
         return _kernel_plan(str(path), build, reference, chip, options)
     if isinstance(program, isa.RowProgram):
         return _row_plan(Path(program.file).stem, program, input_shapes, chip, options)
+    if not (callable(program) or isinstance(program, metal.Program | list | tuple)):
+        fix = "give a file, a bundled program's name, a RowProgram, a metal.Program or a build function"
+        raise bad_input("no-program", f"{reprlib.repr(program)} is not a program", fix)
     return _kernel_plan(None, program if callable(program) else lambda: program, None, chip, options)
 
 

@@ -30,6 +30,7 @@ MASKED = -1e30
 
 ROPE_BASE = 10_000.0
 
+_UNNAMED = "arr_0"  # numpy's key for an array that was given none
 _SPEC = re.compile(r"(.*?\.(npy|npz|safetensors))(?::(.*))?", re.IGNORECASE | re.DOTALL)
 _DAMAGE = (
     OSError,
@@ -58,7 +59,8 @@ class _Spec(NamedTuple):
         if not match or (match[2].lower() == "npy" and match[3] is not None):
             fix = "use FILE.npy, FILE.npz:KEY or FILE.safetensors:KEY"
             raise bad_input("bad-tensor-file", f"'{text}' does not name a tensor file", fix)
-        return cls(match[1], match[2].lower(), match[3] or None)
+        # In `x=~/x.npy`, not every shell expands the tilde.
+        return cls(os.path.expanduser(match[1]), match[2].lower(), match[3] or None)
 
     def error(self, message: str, fix: str) -> BadInput:
         return bad_input("bad-tensor-file", message, fix, Location(self.path))
@@ -84,6 +86,11 @@ class _Spec(NamedTuple):
             raise self.error(
                 message, "it may be truncated or of another kind; save or fetch it again"
             ) from None
+
+
+def tensor_file(spec: PathLike) -> str:
+    """The file in `spec`, without the key."""
+    return _Spec.parse(spec).path
 
 
 def load_tensor(spec: PathLike) -> Array:
@@ -206,17 +213,30 @@ def fit_shape(name: str, array: Array, declared_shape: Sequence[int]) -> Array:
     return array.reshape(declared)
 
 
-def require_savable(specs: Iterable[PathLike]) -> None:
-    """Refuses, before a run, the places that `save_tensors` would refuse after it."""
-    for targets in _by_file(specs).values():
+def require_savable(specs: Iterable[PathLike], kept: Iterable[PathLike] = ()) -> None:
+    """Refuses, before a run, the places that `save_tensors` would refuse after it, and those in `kept`."""
+    sources = [_Spec.parse(spec) for spec in kept]
+    for path, targets in _by_file(specs).items():
         first = next(iter(targets))
         require_writable(first.path)
-        if first.kind != "npy" and _has_content(first.path):
-            with (
-                first.reading(),
-                zipfile.ZipFile(first.path) if first.kind == "npz" else _open_safetensors(first),
-            ):
-                pass
+        if not _has_content(path):
+            continue
+        present = _keys(first)
+        for source in (source for source in sources if os.path.realpath(source.path) == path):
+            if any(target.key == source.choose(present) for target in targets):
+                message = "an output would replace this tensor, which the run reads"
+                raise source.error(message, "give the output a file or a key of its own")
+
+
+def _keys(source: _Spec) -> list[str]:
+    if source.kind == "npy":
+        return [_UNNAMED]
+    with source.reading():
+        if source.kind == "npz":
+            with zipfile.ZipFile(source.path) as archive:
+                return [name.removesuffix(".npy") for name in archive.namelist()]
+        with _open_safetensors(source) as tensors:
+            return list(tensors.keys())
 
 
 def _by_file(specs: Iterable[PathLike]) -> dict[str, dict[_Spec, PathLike]]:
@@ -224,7 +244,7 @@ def _by_file(specs: Iterable[PathLike]) -> dict[str, dict[_Spec, PathLike]]:
     for spec in specs:
         target = _Spec.parse(spec)
         path = os.path.realpath(target.path) if "\0" not in target.path else target.path
-        target = target._replace(key=target.key or "arr_0")
+        target = target._replace(key=target.key or _UNNAMED)
         if any(other.key == target.key for other in files.setdefault(path, {})):
             raise target.error(
                 "two tensors would be saved to the same place", "give each its own file or key"

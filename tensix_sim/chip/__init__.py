@@ -2,6 +2,16 @@
 
 from tensix_sim.chip.files import load_chip, preset_names
 from tensix_sim.chip.floorplan import FloorPlan, Link, Node
-from tensix_sim.chip.parameters import Chip, Parameter, meaning
+from tensix_sim.chip.parameters import Chip, Parameter, meaning, parameter_key
 
-__all__ = ["Chip", "FloorPlan", "Link", "Node", "Parameter", "load_chip", "meaning", "preset_names"]
+__all__ = [
+    "Chip",
+    "FloorPlan",
+    "Link",
+    "Node",
+    "Parameter",
+    "load_chip",
+    "meaning",
+    "parameter_key",
+    "preset_names",
+]

@@ -57,6 +57,8 @@ def _document(path: Path) -> dict[str, Any]:
         document = tomllib.loads(read_text(path, MAX_FILE_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise bad_input("bad-chip-file", f"this is not valid TOML: {error}", at=at) from None
+    if not document:
+        raise bad_input("bad-chip-file", "the chip file is empty", 'start it with base = "wormhole"', at)
     if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
         fix = f"this release reads schema {SCHEMA}; upgrade tensix-sim"
         raise bad_input("bad-chip-file", f"the chip file has schema {schema!r}", fix, at)

@@ -48,6 +48,11 @@ def _meanings() -> dict[str, dict[str, Meaning]]:
     return msgspec.convert(tomllib.loads(text), dict[str, dict[str, Meaning]])
 
 
+def parameter_key(key: str) -> str:
+    """The chip's own name for `key`, which may be Metalium's."""
+    return _OTHER_NAMES.get(key, key)
+
+
 def meaning(key: str) -> Meaning:
     table, _, name = key.partition(".")
     return _meanings()[table].get(name) or _meanings()[table]["*"]
@@ -91,7 +96,7 @@ class Chip:
         return replace(self, parameters={**self.parameters, **forms, **checked})
 
     def _checked(self, key: str, parameter: Parameter, at: Location | None) -> tuple[str, Parameter]:
-        key = _OTHER_NAMES.get(key, key)
+        key = parameter_key(key)
         if key not in self.parameters:
             raise bad_input(
                 "unknown-key", f"the chip has no parameter '{key}'", suggest(key, self.parameters), at
@@ -99,7 +104,7 @@ class Chip:
         kind, wanted = _KINDS[meaning(key).kind]
         try:
             value = msgspec.convert(_plain(parameter.value), kind, strict=False)
-        except (msgspec.ValidationError, tomllib.TOMLDecodeError):
+        except (msgspec.ValidationError, ValueError):
             raise bad_input(
                 "bad-value", f"{key} cannot be {parameter.value!r}", f"give {wanted}", at
             ) from None
@@ -109,7 +114,8 @@ class Chip:
 
 
 def _plain(value: Any) -> Any:
-    """A value from the command line or from numpy, as TOML would have given it."""
+    """A value from the command line or from numpy, in Python's own types."""
     if isinstance(value, str):
-        return tomllib.loads(f"value = {value.lower()}")["value"]
+        is_list_or_hex = "[" in value or "0x" in value
+        return tomllib.loads(f"value = {value}")["value"] if is_list_or_hex else float(value)
     return value.tolist() if hasattr(value, "tolist") else value

@@ -1,7 +1,9 @@
 """The `tensix-sim` command: arguments in, views out. Each subcommand is a module of its own."""
 
+import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -30,6 +32,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tensix-sim {version('tensix-sim')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the release.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(run.run)
 app.command()(check.check)
 app.command()(step.step)
@@ -46,7 +67,7 @@ app.command()(examples.examples)
 
 # Typer does not export the class of its usage errors, but this is one of them.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for those signals
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -60,6 +81,11 @@ def execute(arguments: Sequence[str]) -> int:
     except _UsageError as error:
         message = getattr(error, "format_message", error.__str__)()
         answer = failure("bad_input", [Diagnostic("error", "usage", message, fix="see --help")])
+    except MemoryError:
+        fix = "use smaller tensors, or --timing-only"
+        answer = failure(
+            "bad_input", [Diagnostic("error", "limit", "this machine ran out of memory", fix=fix)]
+        )
     except (typer.Abort, KeyboardInterrupt):
         return _INTERRUPTED
     if "--json" in arguments:
@@ -70,4 +96,12 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(execute(sys.argv[1:]))
+    try:
+        status = execute(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`. A plain exit would try to flush again
+        os._exit(_PIPE_CLOSED)
+    except OSError as error:  # files have errors of their own, so this is standard output's full disk
+        print(Diagnostic("error", "bad-file", str(error)), file=sys.stderr, flush=True)
+        os._exit(EXIT_STATUS["bad_input"])
+    sys.exit(status)

@@ -4,24 +4,25 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from tensix_sim.cli.shared import Setup
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.files import require_writable
+from tensix_sim.plan import find_program
+from tensix_sim.tensors import tensor_file
 
 
-def require_apart(places: Iterable[str | Path], sources: Iterable[str | Path] = ()) -> None:
-    """Refuse to write two results to one place, or one over a file that the command reads."""
+def files_read(program: str, setup: Setup) -> list[str | Path]:
+    """The program's file, the chip's and the inputs'."""
+    return [find_program(program), setup.options.get("chip", ""), *map(tensor_file, setup.inputs.values())]
+
+
+def require_destinations(paths: Iterable[str | Path | None], sources: Iterable[str | Path]) -> None:
+    """Refuse, before any work, files that cannot be written, that coincide, or that the command reads."""
     taken = {
         os.path.realpath(source): "a result would replace" for source in sources if os.path.isfile(source)
     }
-    for place in map(os.path.realpath, places):
-        if place in taken:
+    for path in filter(None, paths):
+        require_writable(path)
+        if (place := os.path.realpath(path)) in taken:
             raise bad_input("bad-option", f"{taken[place]} {place}", "give each a file of its own")
         taken[place] = "two results would be written to"
-
-
-def require_destinations(paths: Iterable[Path | None], sources: Iterable[str | Path]) -> None:
-    """Refuse, before any work, the files that could not be written after it."""
-    files = [path for path in paths if path]
-    for path in files:
-        require_writable(path)
-    require_apart(files, sources)

@@ -23,8 +23,7 @@ def explain(
     with progress_bar("Trying changes") as progress:
         found, trace = explain(program, setup.inputs, options, progress)
     if as_json:
-        raise Answer(
-            {**msgspec.structs.asdict(found), "diagnostics": trace.diagnostics, "config": trace.config}
-        )
+        of_the_run = {"diagnostics": trace.diagnostics, "notes": trace.notes, "config": trace.config}
+        raise Answer(msgspec.structs.asdict(found) | of_the_run)
     print_diagnostics(console(stderr=True), trace.diagnostics)
     print_explanation(console(), found, trace)

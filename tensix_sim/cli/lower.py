@@ -36,7 +36,12 @@ def lower(
     options = Options.of(**setup.options)
     shapes = {name: array.shape for name, array in read_arrays(setup.inputs).items()}
     plan = make_plan(program, shapes, load_chip(options.chip, options.overrides), options)
-    print_lowering(console(), plan, (int(place[1]), int(place[2])))
+    x, y = map(int, place.groups())
+    columns, rows = map(max, zip(*(launch.program.grid for launch in plan.launches), strict=True))
+    if x >= columns or y >= rows:
+        fix = f"give a core from 0,0 to {columns - 1},{rows - 1}, or a larger --grid"
+        raise bad_input("bad-option", f"--core {x},{y} is outside the {columns}x{rows} grid", fix)
+    print_lowering(console(), plan, (x, y))
 
 
 def _converted(program: str, form: str, setup: Setup) -> str:

@@ -1,11 +1,12 @@
 """`tensix-sim run`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tensix_sim.cli.destinations import require_apart, require_destinations
+from tensix_sim.cli.destinations import files_read, require_destinations
 from tensix_sim.cli.export import DeviceCsv, OpsCsv, save_vendor_files
 from tensix_sim.cli.shared import (
     EXIT_STATUS,
@@ -21,10 +22,10 @@ from tensix_sim.cli.shared import (
 from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
 from tensix_sim.diagnostics import KernelFault, bad_input, suggest
 from tensix_sim.files import write_atomically
-from tensix_sim.result import Result
 from tensix_sim.simulator import Simulator, read_arrays
-from tensix_sim.tensors import require_savable, save_tensors
+from tensix_sim.tensors import require_savable, save_tensors, tensor_file
 from tensix_sim.trace.files import save_trace
+from tensix_sim.trace.model import Trace
 from tensix_sim.views.report import print_report
 from tensix_sim.views.terminal import console, plain, print_diagnostics, progress_bar
 
@@ -76,10 +77,11 @@ def run(
         raise bad_input("bad-option", "-o cannot apply with --timing-only", "leave one of the two out")
     if ops_csv and reference:
         raise bad_input("bad-option", "--ops-csv cannot apply with --reference", "leave one of the two out")
-    files = [path for path in (trace, html, device_csv, ops_csv) if path]
-    require_destinations(files, sources=[program, *setup.inputs.values()])
-    require_apart([*targets.values(), *files])
-    require_savable(targets.values())
+    expected = pairs("--expect", expect, "NAME=FILE")
+    files = [trace, html, device_csv, ops_csv]
+    require_destinations(files, sources=[*files_read(program, setup), *map(tensor_file, expected.values())])
+    require_savable(targets.values(), kept=[*setup.inputs.values(), *expected.values()])
+    require_destinations([*files, *{os.path.realpath(tensor_file(spec)) for spec in targets.values()}], ())
     arrays = read_arrays(setup.inputs)
     simulator = Simulator(
         program,
@@ -91,7 +93,7 @@ def run(
         skip_ahead=not no_skip,
         keep_going=keep_going,
         poison_padding=poison_padding,
-        expect=pairs("--expect", expect, "NAME=FILE"),
+        expect=expected,
         tolerance=tolerance,
         max_cycles=max_cycles,
         trace=bool(trace or html or device_csv or timeline),
@@ -120,7 +122,10 @@ def run(
 
         write_atomically(html, render_html(result.trace))
     save_vendor_files(result.trace, device_csv, ops_csv)
-    _show(result, sound and not as_json, timeline)
+    if sound and not as_json:
+        print_report(console(), result, given=setup.inputs)
+    if timeline:
+        _print_timeline(result.trace)
     if as_json:
         raise Answer(result.to_json())
     print_diagnostics(console(stderr=True), result.diagnostics)
@@ -131,11 +136,8 @@ def _with_key(spec: str, name: str) -> str:
     return f"{spec}:{name}" if spec.lower().endswith((".npz", ".safetensors")) else spec
 
 
-def _show(result: Result, report: bool, timeline: bool) -> None:
-    out = console()
-    if report:
-        print_report(out, result.trace, result.accuracy)
-    if timeline:
-        from tensix_sim.views.timeline import text_timeline
+def _print_timeline(trace: Trace) -> None:
+    from tensix_sim.views.timeline import text_timeline
 
-        out.print(plain("\n" + text_timeline(result.trace, min(out.width, 100))), soft_wrap=True)
+    out = console()
+    out.print(plain("\n" + text_timeline(trace, min(out.width, 100))), soft_wrap=True)

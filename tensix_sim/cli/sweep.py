@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from tensix_sim.cli.destinations import require_destinations
+from tensix_sim.cli.destinations import files_read, require_destinations
 from tensix_sim.cli.shared import Answer, AsJson, Pairs, Program, Setup, option, pairs, with_setup
 from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
 from tensix_sim.diagnostics import bad_input
@@ -54,7 +54,7 @@ def sweep(
     from tensix_sim.views.sweep_plot import require_plottable, save_plot
 
     axes = _axes(vary or [])
-    require_destinations([csv, plot, journal], sources=[program, *setup.inputs.values()])
+    require_destinations([csv, plot, journal], sources=files_read(program, setup))
     if plot:
         require_plottable(plot)
     try:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.cli.destinations import require_destinations
 from tensix_sim.cli.shared import option
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.files import require_readable, require_writable, write_atomically
+from tensix_sim.files import require_readable, write_atomically
 from tensix_sim.trace.files import load_trace
 from tensix_sim.views.words import printable
 
@@ -24,10 +24,6 @@ def view(
 
     require_readable(trace)
     target = html or trace.with_suffix(".html")
-    require_writable(target)
-    if target.exists() and target.samefile(trace):
-        raise bad_input(
-            "bad-option", "the page would overwrite the trace", "name another with -o", Location(str(trace))
-        )
+    require_destinations([target], sources=[trace])
     write_atomically(target, render_html(load_trace(trace)))
     print(printable(str(target)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tensix_sim import isa
-from tensix_sim.chip import Chip, load_chip
+from tensix_sim.chip import load_chip, parameter_key
 from tensix_sim.diagnostics import BadInput, bad_input, suggest
 from tensix_sim.kernel_files import load_kernel_file
 from tensix_sim.numerics import Fidelity, SfpuLibrary
@@ -53,13 +53,14 @@ def require_valid(subject: Subject, keys: Iterable[str], accuracy: bool) -> None
     Fidelity.parse(options.fidelity or "HiFi4")
     SfpuLibrary.parse(options.sfpu_library or "current")
     known, takes_any_define = _program_keys(subject, accuracy)
+    known += chip.parameters
     fixed = [f"{table}.{name}" for table, option in _TABLES.items() for name in getattr(options, option)]
     fixed += [key for key in _BUILD_ARGUMENTS if options.given(key.replace("-", "_"))]
     for key in (*varied, *fixed):
         if varied.count(key) > 1:
             raise bad_input("bad-option", f"'{key}' is varied twice", "give all its values in one list")
-        if not (key in known or (takes_any_define and key.startswith("D.")) or _has_key(chip, key)):
-            raise _unknown(key, [*known, *chip.parameters], subject)
+        if not (parameter_key(key) in known or (takes_any_define and key.startswith("D."))):
+            raise _unknown(key, known, subject)
     if isinstance(subject.program, isa.RowProgram) and not any(key.startswith("D.") for key in varied):
         isa.bind(subject.program, options.defines, subject.shapes, options.formats)
 
@@ -85,15 +86,6 @@ def _program_keys(subject: Subject, accuracy: bool) -> tuple[list[str], bool]:
     ]
     keys = [key for key in _FLAGS if key not in refused] + [f"D.{name}" for name in arguments]
     return keys, any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
-
-
-def _has_key(chip: Chip, key: str) -> bool:
-    """The chip is asked, since it knows some parameters by a second name."""
-    try:
-        load_chip(chip, {key: 1})
-    except BadInput as error:
-        return error.diagnostics[0].code != "unknown-key"
-    return True
 
 
 def _unknown(key: str, known: list[str], subject: Subject) -> BadInput:

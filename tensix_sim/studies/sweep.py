@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice, product
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _TIMING = ("cycles", "ns", "bottleneck", "l1_bytes")
 _ACCURACY = ("rel_rms", "pcc", "max_ulp")
 _STATE = ("skipped_cycles", "status", "reason")
 _RUN_ONLY = ("reference", "trace", "keep_going", "expect", "compare")
+_NEED_VALUES = ("tolerance", "poison_padding")
 
 Row = dict[str, Any]
 
@@ -53,7 +55,12 @@ class Sweep:
     def to_json(self) -> dict[str, Any]:
         """The object that `tensix-sim sweep --json` prints."""
         report: dict[str, Any] = msgspec.to_builtins(self, enc_hook=str)
-        return {"schema": SCHEMA, "status": "ok", **report}
+        return {"schema": SCHEMA, "status": "ok", "diagnostics": [], **report}
+
+    def _repr_html_(self) -> str:
+        from tensix_sim.views.sweep import sweep_html
+
+        return sweep_html(self)
 
 
 def sweep(
@@ -136,7 +143,9 @@ def _require_settings(accuracy: bool, workers: int | None, scheduler: str | None
         raise bad_input(
             "bad-option", "--accuracy cannot apply with --timing-only", "leave one of the two out"
         )
-    if workers is not None and workers not in range(MAX_WORKERS + 1):
+    for name in filter(options.get, () if accuracy else _NEED_VALUES):
+        raise bad_input("bad-option", f"the option '{name}' needs values", "add accuracy=True")
+    if workers is not None and not (isinstance(workers, Integral) and 0 <= workers <= MAX_WORKERS):
         raise bad_input("bad-option", f"--workers cannot be {workers!r}", f"give 0 to {MAX_WORKERS}")
     if scheduler is not None:
         if workers is not None:

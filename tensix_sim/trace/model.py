@@ -179,6 +179,9 @@ class Events(Struct):
     def __len__(self) -> int:
         return len(self.start)
 
+    def __repr__(self) -> str:
+        return f"<{len(self):,} events>"
+
 
 class Trace(Struct):
     """`notes` say how far to trust the cycles. `hung` lists the stall events that never ended.
@@ -197,6 +200,10 @@ class Trace(Struct):
     hung: list[int] = []
     tiles: list[bytes] = []
     schema: int = SCHEMA
+
+    def __repr__(self) -> str:
+        events = len(self.events or ())
+        return f"<Trace of {self.config['program']}: {self.summary.cycles:,} cycles, {events:,} events>"
 
     def source_line(self, file: str, line: int) -> str:
         """The text of a line without its indentation; empty if the source is not known."""

@@ -9,7 +9,7 @@ from rich.table import Table
 from tensix_sim.analysis.critical_path import Part
 from tensix_sim.studies.explain import UNITS, Explanation
 from tensix_sim.trace.model import THREADS, Trace
-from tensix_sim.views.terminal import plain, settings_line, table
+from tensix_sim.views.terminal import plain, print_notes, settings_line, table
 from tensix_sim.views.words import thread_name
 
 _MOST_LINES = 10
@@ -33,6 +33,7 @@ def print_explanation(out: Console, found: Explanation, trace: Trace) -> None:
     out.print(_changes(found))
     for refused in found.not_possible:
         out.print(plain(f"Not possible: {refused.label}: {refused.reason}", "dim"))
+    print_notes(out, trace.notes)
     out.print(plain(f"\n{_roofline(found)}"), soft_wrap=True)
     out.print(plain(found.advice, "bold"), soft_wrap=True)
 

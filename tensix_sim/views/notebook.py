@@ -1,4 +1,4 @@
-"""How a result shows itself in Jupyter: its summary, and the viewer if it has events."""
+"""How results show themselves in Jupyter: a run as its summary, with the viewer if it has events."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -6,7 +6,14 @@ from html import escape
 from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.trace.model import Summary, Trace
 from tensix_sim.views.html import render_html
-from tensix_sim.views.words import bottleneck_sentence, waiting_for
+from tensix_sim.views.words import (
+    MEASURES,
+    accuracy_cells,
+    output_label,
+    verdict,
+    waiting_for,
+    with_short_paths,
+)
 
 MAX_EVENTS = 50_000
 """Fewer than a file of its own holds, because the page is saved in the notebook."""
@@ -16,13 +23,14 @@ def notebook_html(trace: Trace, accuracy: Mapping[str, Accuracy]) -> str:
     summary = trace.summary
     title = escape(f"{trace.config['program']} on {trace.config['chip']}")
     if summary.launches:
-        timing = f"{summary.cycles:,} cycles, {summary.ns / 1000:,.1f} µs. {bottleneck_sentence(summary)}"
+        timing = f"{summary.cycles:,} cycles, {summary.ns / 1000:,.1f} µs. {verdict(trace)}"
         parts = [f"<p><b>{title}</b>: {escape(timing)}</p>", _threads(summary)]
     else:
         parts = [f"<p><b>{title}</b>: the reference's values, with no timing.</p>"]
     if accuracy:
         parts.append(_accuracy(accuracy))
-    parts += [f"<pre>{escape(str(found))}</pre>" for found in trace.diagnostics]
+    findings = (escape(with_short_paths(str(found))) for found in trace.diagnostics)
+    parts += [f'<pre style="white-space:pre-wrap">{finding}</pre>' for finding in findings]
     parts += [f"<p>{escape(note)}</p>" for note in trace.notes]
     if trace.events:
         # Without allow-same-origin, the page can reach neither the notebook nor its server.
@@ -33,8 +41,16 @@ def notebook_html(trace: Trace, accuracy: Mapping[str, Accuracy]) -> str:
         )
     elif summary.launches:
         parts.append("<p>Pass <code>trace=True</code> to see the pipeline at work.</p>")
+    return _as_output("".join(parts))
+
+
+def table_html(headings: Iterable[str], rows: Iterable[Iterable[str]], caption: str) -> str:
+    return _as_output(f"{_table(headings, rows)}<p>{escape(caption)}</p>")
+
+
+def _as_output(html: str) -> str:
     # These classes keep MathJax from reading a user's dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 
 def _threads(summary: Summary) -> str:
@@ -50,17 +66,8 @@ def _threads(summary: Summary) -> str:
 
 
 def _accuracy(accuracy: Mapping[str, Accuracy]) -> str:
-    rows = [
-        (
-            name,
-            *(
-                "-" if value is None else f"{value:.6g}"
-                for value in (each.pcc, each.gain, each.max_abs_error)
-            ),
-        )
-        for name, each in accuracy.items()
-    ]
-    return _table(("output", "PCC", "gain", "largest error"), rows)
+    rows = [(output_label(name, each), *accuracy_cells(each)) for name, each in accuracy.items()]
+    return _table(("output", *MEASURES), rows)
 
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:

@@ -1,22 +1,26 @@
 """The one-screen report of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from tensix_sim.analysis.accuracy import Accuracy
-from tensix_sim.trace.model import Summary, ThreadSummary, Trace
-from tensix_sim.views.terminal import plain, settings_line, table
-from tensix_sim.views.words import bottleneck_sentence
+from tensix_sim.isa import ReductionSpec
+from tensix_sim.result import Result
+from tensix_sim.trace.model import Summary, ThreadSummary
+from tensix_sim.views.terminal import plain, print_notes, settings_line, table
+from tensix_sim.views.words import MEASURES, accuracy_cells, output_label, verdict
 
 _BAR_WIDTH = 24
+_MOST_REDUCTIONS = 3
 _GLYPHS = (("█", "#", "green"), ("▒", "~", "yellow"), ("·", ".", "dim"))
 
 
-def print_report(out: Console, trace: Trace, accuracy: Mapping[str, Accuracy]) -> None:
-    summary, config = trace.summary, trace.config
+def print_report(out: Console, result: Result, given: Collection[str]) -> None:
+    """`given` names the inputs that the user gave."""
+    summary, config = result.summary, result.config
     if not summary.launches:
         out.print(plain(f"{config['program']}: reference values only; the pipeline did not run", "bold"))
     else:
@@ -28,15 +32,25 @@ def print_report(out: Console, trace: Trace, accuracy: Mapping[str, Accuracy]) -
             )
         )
         out.print(plain(settings_line(config), "dim"))
+        if result.reductions:
+            out.print(plain(_recognised(result.reductions), "dim"))
         out.print()
         out.print(_threads(summary, ascii_only=out.options.ascii_only))
         out.print()
-        out.print(plain(bottleneck_sentence(summary)))
+        out.print(plain(verdict(result.trace)))
         out.print(_resources(summary))
     out.print()
-    out.print(_outputs(config["outputs"], accuracy))
-    for note in trace.notes:
-        out.print(plain(f"Note: {note}", "dim"))
+    out.print(_outputs(config["outputs"], result.accuracy))
+    left_out = [name for name in config["inputs"] if name not in given]
+    if given and left_out and result.outputs:
+        out.print(plain(f"Note: Default data stands in for {', '.join(left_out)}; -i gives your own.", "dim"))
+    print_notes(out, result.trace.notes)
+
+
+def _recognised(reductions: Sequence[ReductionSpec]) -> str:
+    named = [f"{spec.kind} of v{spec.x} ({spec.n:,} elements)" for spec in reductions[:_MOST_REDUCTIONS]]
+    rest = len(reductions) - len(named)
+    return "Recognised " + ", ".join(named) + f" and {rest:,} more" * bool(rest)
 
 
 def _threads(summary: Summary, ascii_only: bool) -> Table:
@@ -82,26 +96,11 @@ def _resources(summary: Summary) -> str:
 
 
 def _outputs(outputs: Mapping[str, Mapping[str, object]], accuracy: Mapping[str, Accuracy]) -> Table:
-    measures = ("PCC", "gain", "rel. RMS", "max error", "max ULP") if accuracy else ()
-    made = table("output", "format", "shape", *measures, left=3)
+    made = table("output", "format", "shape", *(MEASURES if accuracy else ()), left=3)
     for name, output in outputs.items():
         shape = output["shape"]
         assert isinstance(shape, list)
-        cells = [name, output["format"], "x".join(map(str, shape))]
-        if measured := accuracy.get(name):
-            figures = (
-                measured.pcc,
-                measured.gain,
-                measured.rel_rms,
-                measured.max_abs_error,
-                measured.max_ulp,
-            )
-            styles = (".6f", ".4f", ".2e", ".3g", ".3g")
-            cells += [
-                "-" if value is None else format(value, style)
-                for value, style in zip(figures, styles, strict=True)
-            ]
-            if measured.nonfinite_mismatches:
-                cells[0] = f"{name} ({measured.nonfinite_mismatches:,} inf/NaN differ)"
-        made.add_row(*map(plain, cells))
+        measured = accuracy.get(name)
+        cells = [output_label(name, measured), output["format"], "x".join(map(str, shape))]
+        made.add_row(*map(plain, cells + (accuracy_cells(measured) if measured else [])))
     return made

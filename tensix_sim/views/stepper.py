@@ -222,11 +222,9 @@ class Stepper:
         )
 
     def _doing(self, thread: int) -> str:
-        events, own = self._events, self._replay.threads[thread]
+        events = self._events
         if (event := self._replay.event_at(thread, self.time)) is None:
-            return (
-                "not used" if not own else "finished" if self.time >= events.end[own[-1]] else "not started"
-            )
+            return self._idleness(thread)
         until = "for ever" if self._replay.hung(event) else f"until {events.end[event]:,}"
         if events.stall[event] != NONE:
             doing = f"waits for {waiting_for(self._trace.stall_reasons[events.stall[event]])}"
@@ -234,6 +232,15 @@ class Stepper:
             tile = self._replay.carried.get(event)
             doing = self._replay.info(event).text + (f" on {tile.label}" if tile else "")
         return f"{self._place(event):<8} {doing}, {until}"
+
+    def _idleness(self, thread: int) -> str:
+        """Within the present launch, since every launch starts the threads afresh."""
+        replay = self._replay
+        launch = replay.launch_at(self.time)
+        own = [event for event in replay.threads[thread] if replay.info(event).launch == launch]
+        if not own:
+            return "not used"
+        return "finished" if self.time >= self._events.end[own[-1]] else "not started"
 
     def _pages(self, store: Store, pages: range) -> str:
         cells = store.cells(self.time)

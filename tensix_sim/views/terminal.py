@@ -10,9 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tensix_sim.bundled import FOLDER
 from tensix_sim.diagnostics import Diagnostic
-from tensix_sim.views.words import printable
+from tensix_sim.views.words import printable, with_short_paths
 
 _PIPE_WIDTH = 160
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
@@ -27,8 +26,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def plain(text: object, style: str = "") -> Text:
-    """A user's text, with bundled programs named as in the repository."""
-    return Text(printable(str(text)).replace(str(FOLDER), "programs"), style)
+    return Text(printable(with_short_paths(str(text))), style)
 
 
 def table(*headers: str, left: int = 1) -> Table:
@@ -54,6 +52,11 @@ def settings_line(config: Mapping[str, Any]) -> str:
     parts += ["approx"] * config["approx"] + ["no fusion"] * (not config.get("fuse", True))
     parts += [f"{name} in {memory}" for name, memory in config.get("memory", {}).items()]
     return ", ".join(parts + [f"{key}={value}" for key, value in config["overrides"].items()])
+
+
+def print_notes(out: Console, notes: Iterable[str]) -> None:
+    for note in notes:
+        out.print(plain(f"Note: {note}", "dim"))
 
 
 def print_diagnostics(out: Console, diagnostics: Iterable[Diagnostic]) -> None:

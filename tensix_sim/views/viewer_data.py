@@ -20,7 +20,7 @@ from tensix_sim.analysis.replay import (
 )
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.activities import ACTIVITIES, activity_column
-from tensix_sim.views.words import bottleneck_sentence, waiting_for
+from tensix_sim.views.words import verdict, waiting_for
 
 MAX_EVENTS = 250_000
 MAX_SOURCE_LINES = 2_000
@@ -40,7 +40,7 @@ def viewer_data(trace: Trace, max_events: int) -> Json:
         "chip": str(trace.config.get("chip", "")),
         "cycles": summary.cycles,
         "ns": summary.ns,
-        "verdict": bottleneck_sentence(summary),
+        "verdict": verdict(trace),
         "notes": trace.notes,
         "leftOut": page.left_out(),
         "activities": [activity._asdict() for activity in ACTIVITIES],

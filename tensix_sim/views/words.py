@@ -2,7 +2,9 @@
 
 import re
 
-from tensix_sim.trace.model import Summary
+from tensix_sim.analysis.accuracy import Accuracy
+from tensix_sim.bundled import FOLDER
+from tensix_sim.trace.model import Summary, Trace
 
 _WAITS = {
     "cb_full": "room in buffer '{}'",
@@ -23,12 +25,39 @@ _WORK = {
     "noc": "issuing transfers",
     "risc": "on its own calls and stores",
 }
+MEASURES = {
+    "PCC": ("pcc", ".6f"),
+    "gain": ("gain", ".4f"),
+    "rel. RMS": ("rel_rms", ".2e"),
+    "max error": ("max_abs_error", ".3g"),
+    "max ULP": ("max_ulp", ".3g"),
+}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
     """A user's text without the control characters that a terminal would obey."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def with_short_paths(text: str) -> str:
+    """With bundled programs named as in the repository."""
+    return text.replace(str(FOLDER), "programs")
+
+
+def figure(value: object, style: str) -> str:
+    """A table's cell, with a dash for what is undefined."""
+    return "-" if value is None else format(value, style)
+
+
+def accuracy_cells(accuracy: Accuracy) -> list[str]:
+    """One for each of `MEASURES`."""
+    return [figure(getattr(accuracy, name), style) for name, style in MEASURES.values()]
+
+
+def output_label(name: str, accuracy: Accuracy | None) -> str:
+    differing = accuracy.nonfinite_mismatches if accuracy else 0
+    return f"{name} ({differing:,} inf/NaN differ)" if differing else name
 
 
 def waiting_for(stall_reason: str) -> str:
@@ -41,7 +70,14 @@ def thread_name(thread: str) -> str:
     return f"the {thread}" if thread in ("reader", "writer") else f"the {thread} thread"
 
 
-def bottleneck_sentence(summary: Summary) -> str:
+def verdict(trace: Trace) -> str:
+    """What limits a run, in one sentence."""
+    if any(found.code == "deadlock" for found in trace.diagnostics):
+        return "The run hangs, so its cycles count only up to the hang."
+    return _bottleneck_sentence(trace.summary)
+
+
+def _bottleneck_sentence(summary: Summary) -> str:
     parts = [
         (cycles, what, line.line)
         for line in summary.lines

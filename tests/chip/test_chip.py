@@ -36,6 +36,7 @@ def test_a_chip_file_of_schema_1_loads_as_people_save_it(tmp_path):
         (b"[sfpu]\nepx = 1", "sfpu.exp"),
         (b"[dram]\nbanks = -2", "whole number"),
         (b"[dram]\nbanks = true", "whole number"),
+        (b"", "empty"),
         (b"schema = 2", "upgrade"),
         (b"base = 'wormhol'", "wormhole"),
         (b"[sfpu\nexp", "line 1"),
@@ -81,3 +82,15 @@ def test_a_run_says_when_it_leans_on_a_guess_or_a_far_chip(tmp_path):
     guessed = chip_file(tmp_path, b'sfpu.exp = { value = 700, grade = "guess" }')
     assert "guess: sfpu.exp" in simulate("exp", chip=guessed, **small).trace.notes[0]
     assert "dram.banks" in simulate("exp", overrides={"dram.banks": 2}, **small).trace.notes[0]
+
+
+def test_overrides_take_numbers_as_people_type_them_and_are_all_reported():
+    typed = {
+        "speed.dram": ".5",
+        "l1.bytes": "0x100000",
+        "clock.mhz": "1_200",
+        "speed.noc": "Inf",
+        "sfpu.log": "9",
+    }
+    config = simulate("exp", overrides=typed, reference=True).config
+    assert list(config["overrides"].values()) == [0.5, 1 << 20, 1200, "inf", 9]

@@ -1,12 +1,15 @@
 import json
+import subprocess
+import sys
 from collections import defaultdict
+from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tensix_sim import simulate
+from tensix_sim import Simulator, simulate
 from tensix_sim.bundled import bundled_programs
 from tensix_sim.trace.files import load_trace
 from tests.cli.command import tensix_sim
@@ -117,6 +120,8 @@ def test_check_gives_the_worst_status_of_its_programs():
     [
         ("run rmsnrom", "did you mean 'rmsnorm'"),
         ("run missing.tasm", "missing.tasm"),
+        ("run faults/missing_psuh", "missing_push"),
+        ("lower exp --core 1,0", "outside the 1x1 grid"),
         ("run exp --set sfpu.epx=3", "did you mean 'sfpu.exp'"),
         ("run exp --set noc.bytes_per_cycle=0", "positive"),
         ("run exp --set clock.mhz=nan", "positive"),
@@ -206,3 +211,79 @@ def test_examples_are_listed_and_copied_without_overwriting():
     Path("mine/exp.tasm").write_text("; edited")
     assert tensix_sim("examples --copy mine").status == 2
     assert Path("mine/exp.tasm").read_text() == "; edited"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run exp -i x=x.npy -o y=x.npy",
+        "run exp -i x=one.npz -o y=./one.npz:x",
+        "run exp -i x=two.npz:y -o y=two.npz",
+        "run exp -i x=x.npy --expect y=two.npz:y -o y=two.npz",
+        "run exp -i x=two.npz:x --trace two.npz",
+        "run exp -i x=x.npy --expect y=one.npz --html one.npz",
+        "run exp -o y=new.npz --trace new.npz",
+        "run exp --chip chip.toml --ops-csv chip.toml",
+        "sweep exp --vary block=1 -i x=two.npz:x --csv two.npz",
+    ],
+)
+def test_nothing_that_a_command_reads_is_written_over(line):
+    x = np.ones((2, 2))
+    np.save("x.npy", x)
+    np.savez("one.npz", x=x)
+    np.savez("two.npz", x=x, y=x)
+    Path("chip.toml").write_text("clock.mhz = 500")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    run = tensix_sim(line)
+    assert run.status == 2 and "of its own" in run.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_output_may_join_the_archive_that_its_input_came_from(monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    np.savez("both.npz", x=np.zeros((2, 2)))
+    assert tensix_sim("run exp -i x=~/both.npz -o y=~/both.npz").status == 0
+    assert {name: array.sum() for name, array in np.load("both.npz").items()} == {"x": 0, "y": 4}
+
+
+def test_a_misspelt_file_is_matched_only_with_files_of_its_kind():
+    for name in ("my_norm.tasm", "weights.npy", "x.txt"):
+        Path(name).touch()
+    assert "did you mean 'my_norm.tasm'" in tensix_sim("run my_norm").err
+    assert "did you mean 'weights.npy'" in tensix_sim("run exp -i x=weight.npy").err
+    assert "did you mean" not in tensix_sim("run exp -i x=x.npy").err
+
+
+def test_the_report_names_reductions_and_the_inputs_that_were_left_out():
+    np.save("x.npy", np.ones((2, 40)))
+    report = tensix_sim("run rmsnorm -i x=x.npy").out
+    assert "Recognised RmsNorm of v0 (40 elements)" in report and "Default data stands in for w;" in report
+    assert "Default data" not in tensix_sim(f"run rmsnorm {SMALL}").out
+
+
+def test_a_hung_run_is_not_given_a_bottleneck():
+    report = tensix_sim("run faults/missing_push --keep-going").out
+    assert "The run hangs" in report and "The limit is" not in report
+
+
+def test_the_version():
+    assert tensix_sim("--version") == (0, f"tensix-sim {version('tensix-sim')}\n", "")
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_kernel(monkeypatch):
+    monkeypatch.setattr(Simulator, "run", lambda *_: np.empty(2**60, np.uint8))
+    run = tensix_sim("run exp --json")
+    assert run.status == 2 and "out of memory" in run.json["diagnostics"][0]["message"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_under_standard_output_is_named():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "tensix_sim", "lower", "exp", "--emit", "json"]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert run.returncode == 2 and "No space left" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_a_reader_that_leaves_early_causes_no_complaint():
+    command = f"{sys.executable} -m tensix_sim chips --json | head -1"
+    assert subprocess.run(command, shell=True, capture_output=True, check=False).stderr == b""

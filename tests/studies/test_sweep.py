@@ -121,6 +121,12 @@ def test_a_missing_extra_is_named_before_any_work(module, flag, extra, monkeypat
     assert status == 2 and extra in err and not Path("1").exists()
 
 
+@pytest.mark.parametrize("option", [{"tolerance": 0.1}, {"workers": 1.0}])
+def test_an_option_that_no_point_could_take_is_refused(option):
+    with pytest.raises(BadInput, match=next(iter(option))):
+        sweep("exp", {"block": [1]}, **option)
+
+
 def test_a_script_needs_no_main_guard_and_outlives_its_workers():
     Path("script.py").write_text(
         "import json, os, runpy, tensix_sim\n"

@@ -170,3 +170,11 @@ def test_markup_stays_text_on_the_page_and_in_a_notebook(show, tmp_path):
     assert page.get_attribute("iframe", "sandbox") == "allow-scripts"
     assert runs.MARKUP in page.frame_locator("iframe").locator("#store-in").inner_text()
     assert page.locator("img").count() == 0
+
+
+def test_a_thread_that_is_done_with_one_launch_has_finished(show):
+    trace = runs.attention()
+    page, (first, second, *_) = show(trace), trace.summary.launches
+    for time, words in ((first.cycles - 1, "Finished"), (second.start, "Not started yet")):
+        go_to(page, time)
+        assert page.get_by_text(words, exact=True).count() == 5

@@ -3,9 +3,10 @@
 import html
 import json
 
+import numpy as np
 import pytest
 
-from tensix_sim import simulate
+from tensix_sim import simulate, sweep
 from tensix_sim.trace.files import save_trace
 from tensix_sim.views.html import render_html
 from tests.cli.command import tensix_sim
@@ -65,3 +66,19 @@ def test_a_result_without_events_shows_its_summary_as_text(tmp_path):
 
 def test_a_reference_run_shows_that_it_has_no_timing():
     assert "no timing" in simulate("exp", reference=True)._repr_html_()
+
+
+def test_a_notebook_shows_every_measure_and_outputs_that_are_not_finite():
+    shown = simulate("exp", {"x": np.zeros((2, 2))}, expect={"y": np.full((2, 2), np.nan)})._repr_html_()
+    assert "rel. RMS" in shown and "4 inf/NaN differ" in shown
+
+
+def test_a_trace_does_not_flood_a_notebook():
+    assert len(repr(runs.relu()) + repr(runs.relu().events)) < 100
+
+
+def test_a_sweep_shows_itself_as_a_table():
+    swept = sweep("exp", {"fidelity": ["LoFi", runs.MARKUP]}, defines={"rows": 32, "cols": 32}, workers=0)
+    shown = swept._repr_html_()
+    assert f"<td>{swept[0]['cycles']:,}</td>" in shown and "1 failed" in shown
+    assert html.escape(runs.MARKUP) in shown and "<img" not in shown

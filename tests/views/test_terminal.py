@@ -121,3 +121,12 @@ def test_markup_stays_text_and_escapes_are_disarmed(tmp_path):
     for command in (f"step '{path}' -c 'line 35; source; buffers; timeline'", f"run '{path}' --timeline"):
         status, out, _ = tensix_sim(f"{command} -D tiles=2")
         assert status == 0 and "[bold]$data" in out and "\x1b" not in out
+
+
+def test_a_thread_that_is_done_with_one_launch_has_finished():
+    trace = runs.attention()
+    first = trace.summary.launches[0]
+    assert Stepper(trace).execute(f"goto {first.cycles - 1}").count("finished") == len(THREADS)
+    assert Stepper(trace).execute(f"goto {trace.summary.launches[1].start}").count("not started") == len(
+        THREADS
+    )

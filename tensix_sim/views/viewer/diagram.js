@@ -140,16 +140,14 @@ class Diagram {
     }
   }
 
-  #drawUnit(unit, event, { first, last }) {
+  #drawUnit(unit, event, thread) {
     const [, doing, where] = unit.children;
     const active = event !== NONE;
     unit.classList.toggle("waiting", active && isStall(event));
     unit.querySelector(".badge").classList.toggle("waiting", !active || isStall(event));
     unit.classList.toggle("hung", hung.has(event));
     unit.style.setProperty("--tone", active ? `var(--${activityOf(event).key})` : "");
-    const idle =
-      first === last ? "Not used" : state.time >= events.end[last - 1] ? "Finished" : "Not started yet";
-    setText(doing, active ? inWords(event) : idle);
+    setText(doing, active ? inWords(event) : idleInWords(thread, state.time));
     setText(where, active ? `${lineName(instructionOf(event))} · ${instructionOf(event).call}` : "");
     unit.title = active ? `${inWords(event)}\n${instructionOf(event).text}` : "";
   }

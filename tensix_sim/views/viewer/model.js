@@ -146,3 +146,11 @@ function inWords(event) {
   const buffer = run.launches[launch].buffers[events.buffer[event]]?.name ?? "L1";
   return WORK_IN_WORDS[kind]?.(tile, buffer, call) ?? `Sets up: ${call}`;
 }
+
+/** Why a thread does nothing at `time`. Every launch starts the threads afresh. */
+function idleInWords({ first, last }, time) {
+  const next = firstOver(events.start, time, first, last);
+  const inLaunch = (event) =>
+    event >= first && event < last && instructionOf(event).launch === launchAt(time);
+  return inLaunch(next) ? "Not started yet" : inLaunch(next - 1) ? "Finished" : "Not used";
+}
