@@ -1,6 +1,7 @@
 """Assembly text to a program."""
 
 import re
+from difflib import get_close_matches
 from typing import Any
 
 from tensix_sim.isa.checker import finish
@@ -15,6 +16,12 @@ from tensix_sim.isa.program import RowProgram, Tensor
 _DIRECTIVES = (".dim", ".param", ".input", ".output")
 _TENSOR = re.compile(r"([^ \[]+) ([^ \[]+) ?\[([^\[\]]*)\](?: ?,? ?default ?= ?(\S+))?", re.IGNORECASE)
 _FLAGS = {"true": True, "false": False}
+_WAYS_ROUND = {
+    "div": "there is no divide: multiply by the result of map.recip or scalarmap.recip",
+    "sqrt": "there is no square root: take rsqrt, and then recip",
+    "gelu": "there is no gelu: x * sigmoid(1.702x) is near it",
+    "tanh": "there is no tanh: it is 2 * sigmoid(2x) - 1",
+}
 _PLACEHOLDERS = {
     Role.VECTOR: "vN",
     Role.SCALAR: "sN",
@@ -68,8 +75,7 @@ def _instruction(draft: Draft, head: str, rest: str, line: int) -> None:
     words = [word.strip() for word in rest.split(",")] if rest else []
     given = _positional(mnemonic, [word for word in words if "=" not in word])
     is_rsqrt = isinstance(selected.get("f"), Rsqrt)
-    allowed = list(RSQRT_FIELDS) if is_rsqrt else [o.name for o in operands(variant) if o.is_option]
-    options = _options(mnemonic, [word for word in words if "=" in word], allowed)
+    options = _options(mnemonic, [word for word in words if "=" in word])
     draft.add_statement(
         variant, given | ({"f": {"Rsqrt": options}} if is_rsqrt else selected | options), line
     )
@@ -79,6 +85,12 @@ def _nearest_mnemonic(word: str) -> str:
     """The fix for an unknown mnemonic: often it is half of a real one, such as `vec` or `exp`."""
     if completions := [known for known in MNEMONICS if word in known.split(".")]:
         return f"choose from {', '.join(completions)}"
+    family, _, member = word.rpartition(".")
+    if member in _WAYS_ROUND:
+        return _WAYS_ROUND[member]
+    members = [known.partition(".")[2] for known in MNEMONICS if known.startswith(f"{family}.")]
+    if members and not get_close_matches(member, members):
+        return f"after '{family}.', choose from {', '.join(members)}"
     return unknown("mnemonic", word, MNEMONICS).fix
 
 
@@ -89,17 +101,30 @@ def _positional(mnemonic: str, words: list[str]) -> dict[str, Any]:
         usage = [_PLACEHOLDERS[operand.role] for operand in wanted]
         usage += [f"{o.name}=NUMBER" for o in operands(variant) if o.is_option and o.required]
         message = f"{mnemonic} takes {len(wanted)} operands, but has {len(words)}"
-        raise Problem("operand-count", message, f"write '{mnemonic} {', '.join(usage)}'")
+        fix = f"write '{mnemonic} {', '.join(usage)}'"
+        if any(" " in word for word in words):
+            fix += ", with commas between the operands"
+        elif len(words) > len(wanted) and (options := _option_names(mnemonic)):
+            fix += f"; options go by name, as in {options[0]}=VALUE"
+        raise Problem("operand-count", message, fix)
     return {operand.name: word for operand, word in zip(wanted, words, strict=True)}
 
 
-def _options(mnemonic: str, words: list[str], allowed: list[str]) -> dict[str, Any]:
+def _option_names(mnemonic: str) -> list[str]:
+    variant, selected = MNEMONICS[mnemonic]
+    is_rsqrt = isinstance(selected.get("f"), Rsqrt)
+    names = list(RSQRT_FIELDS) if is_rsqrt else [o.name for o in operands(variant) if o.is_option]
+    return ["eps"] * ("eps_nano" in names) + names
+
+
+def _options(mnemonic: str, words: list[str]) -> dict[str, Any]:
     options: dict[str, Any] = {}
+    allowed = _option_names(mnemonic)
     for word in words:
         spelt, _, text = (part.strip() for part in word.partition("="))
         if not allowed:
             raise Problem("unknown-option", f"{mnemonic} takes no options", f"remove {quote(word)}", word)
-        name = choose("option", spelt, [*allowed, "eps"] if "eps_nano" in allowed else allowed)
+        name = choose("option", spelt, allowed)
         value: Any = _FLAGS.get(text.lower(), text)
         if name == "eps":
             name, value = "eps_nano", to_nanos(as_number(text))

@@ -16,6 +16,7 @@ from tensix_sim.isa.program import DEFAULTS, RowProgram, Tensor
 from tensix_sim.numerics import Format
 
 _REGISTER = re.compile(r"([vs])([0-9]{1,3})", re.IGNORECASE)
+_LITERAL = re.compile(r"[-+.0-9]")
 _BANKS = {Role.VECTOR: "v", Role.SCALAR: "s", Role.REGISTER: "vs"}
 RSQRT_FIELDS = ("eps_nano", "over")
 
@@ -198,6 +199,10 @@ def _register(role: Role, raw: object) -> int | str:
     if name is None or name[0] not in banks:
         wanted = "register" if role is Role.REGISTER else f"{role.name.lower()} register"
         fix = "use " + " or ".join(f"{bank}0 to {bank}{REGISTERS - 1}" for bank in banks)
+        if role is Role.SCALAR and isinstance(raw, str) and _LITERAL.match(raw):
+            fix += "; 'const sN, NUMBER' puts a number in one"
+        elif name is None and isinstance(raw, str) and NAME.fullmatch(raw) and not _REGISTER.fullmatch(raw):
+            fix += "; a tensor must be loaded into one, and the destination comes first"
         raise Problem("bad-register", f"expected a {wanted}, found {quote(raw)}", fix, raw)
     return name if role is Role.REGISTER else int(name[1:])
 

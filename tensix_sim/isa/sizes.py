@@ -59,7 +59,8 @@ class Scope:
         for name in missing:
             if name not in self._declared and name not in self._excused:
                 problem = unknown("name", name, self._declared)
-                problem.fix += f" (or declare it: .param {name} = ...)"
+                declare = f"declare it: .param {name} = ..."
+                problem.fix = f"{problem.fix} (or {declare})" if self._declared else declare
                 raise problem
         if missing:
             raise AlreadyReported

@@ -48,7 +48,8 @@ def print_report(out: Console, result: Result, given: Collection[str]) -> None:
 
 
 def _recognised(reductions: Sequence[ReductionSpec]) -> str:
-    named = [f"{spec.kind} of v{spec.x} ({spec.n:,} elements)" for spec in reductions[:_MOST_REDUCTIONS]]
+    shown = reductions[:_MOST_REDUCTIONS]
+    named = [f"{spec.kind} of v{spec.x} ({spec.n:,} element{'s' * (spec.n > 1)})" for spec in shown]
     rest = len(reductions) - len(named)
     return "Recognised " + ", ".join(named) + f" and {rest:,} more" * bool(rest)
 

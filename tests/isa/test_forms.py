@@ -288,3 +288,24 @@ def test_a_damaged_program_runs_or_is_refused_cleanly(form, data):
         assert isa.bind(read(damaged)).steps
     except BadInput as error:
         assert all(finding.fix for finding in error.diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("vec.div v0, v0, v0", "map.recip"),
+        ("map.sqrt v0, v0", "rsqrt, and then recip"),
+        ("map.gelu v0, v0", "x \\* sigmoid"),
+        ("map.cos v0, v0", "after 'map.', choose from exp"),
+        ("map.sigmiod v0, v0", "did you mean 'map.sigmoid'"),
+        ("vec.add v0 v0 v0", "commas"),
+        ("map.rsqrt v0, v0, 1e-6", "eps=VALUE"),
+        ("vecscalar.mul v0, v0, 0.5", "const sN"),
+        ("vec.add v0, v0, x", "must be loaded"),
+        ("const s0, pi", "^declare it"),
+    ],
+)
+def test_a_newcomers_slip_gets_the_fix_that_was_meant(line, fix):
+    text = f".input x bf16 [2, 2]\n.output y bf16 [2, 2]\nload v0, x\n{line}\nstore y, v0"
+    [found] = errors(isa.assemble, text)
+    assert re.search(fix, found.fix)
