@@ -2,8 +2,7 @@
 
 import msgspec
 
-from tensix_sim.cli.shared import Answer, AsJson, Program, Setup, with_setup
-from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
+from tensix_sim.cli.shared import Answer, AsJson, NoSkip, Program, Setup, TimingOnly, with_setup
 from tensix_sim.views.terminal import console, print_diagnostics, progress_bar
 
 

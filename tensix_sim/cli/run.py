@@ -12,14 +12,15 @@ from tensix_sim.cli.shared import (
     EXIT_STATUS,
     Answer,
     AsJson,
+    NoSkip,
     Pairs,
     Program,
     Setup,
+    TimingOnly,
     option,
     pairs,
     with_setup,
 )
-from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
 from tensix_sim.diagnostics import KernelFault, bad_input, suggest
 from tensix_sim.files import write_atomically
 from tensix_sim.simulator import Simulator, read_arrays

@@ -17,9 +17,14 @@ from tensix_sim.result import SCHEMA
 
 Program = Annotated[
     str,
-    typer.Argument(help="A .tasm, .json or .py file (which is run as code), or a bundled program's name."),
+    typer.Argument(
+        metavar="PROGRAM",
+        help="A .tasm, .json or .py file (which is run as code), or a bundled program's name.",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, on failure too.")]
+TimingOnly = Annotated[bool, typer.Option("--timing-only", help="Skip the values.")]
+NoSkip = Annotated[bool, typer.Option("--no-skip", help="Never skip ahead in a steady state.")]
 Pairs = list[str] | None
 
 

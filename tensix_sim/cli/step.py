@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tensix_sim.cli.shared import EXIT_STATUS, Program, Setup, option, with_setup
+from tensix_sim.cli.shared import EXIT_STATUS, Program, Setup, TimingOnly, option, with_setup
 from tensix_sim.diagnostics import BadInput
 from tensix_sim.simulator import simulate
 from tensix_sim.views.stepper import Stepper
@@ -25,7 +25,7 @@ def step(
         str | None,
         option("-c", "--commands", metavar="'A; B'", help="Run these, in place of reading standard input."),
     ] = None,
-    timing_only: Annotated[bool, option("--timing-only", help="Skip the values.")] = False,
+    timing_only: TimingOnly = False,
 ) -> None:
     """Step through a run, forward and back. Commands come from standard input; `help` lists them."""
     result = simulate(

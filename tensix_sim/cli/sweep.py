@@ -5,8 +5,18 @@ from pathlib import Path
 from typing import Annotated
 
 from tensix_sim.cli.destinations import files_read, require_destinations
-from tensix_sim.cli.shared import Answer, AsJson, Pairs, Program, Setup, option, pairs, with_setup
-from tensix_sim.cli.timing_flags import NoSkip, TimingOnly
+from tensix_sim.cli.shared import (
+    Answer,
+    AsJson,
+    NoSkip,
+    Pairs,
+    Program,
+    Setup,
+    TimingOnly,
+    option,
+    pairs,
+    with_setup,
+)
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.files import write_atomically
 from tensix_sim.views.terminal import console, progress_bar
