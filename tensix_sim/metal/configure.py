@@ -8,6 +8,7 @@ from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
 from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, SrcOrder, option
 from tensix_sim.metal.recorder import Recorder, compute_kernel
+from tensix_sim.metal.symbol import as_int
 from tensix_sim.numerics import Format
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,6 +20,11 @@ def named(function: Function, name: str, doc: str) -> Function:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return function
+
+
+def stated(**arguments: int | None) -> tuple[tuple[str, int], ...]:
+    """The optional arguments that an init was given."""
+    return tuple((name, as_int(value, name)) for name, value in arguments.items() if value is not None)
 
 
 def _format(recorder: Recorder, cb: Buffer | None) -> Format | None:
@@ -75,12 +81,13 @@ def mm_block_init(
     cb_right: Buffer,
     cb_out: Buffer,
     transpose: bool = False,
-    ct: int = 1,
-    rt: int = 1,
-    kt: int = 1,
+    ct: int | None = None,
+    rt: int | None = None,
+    kt: int | None = None,
 ) -> None:
     """`mm_init` for `matmul_block`."""
-    mm_init(cb_left, cb_right, cb_out, transpose)
+    _startup("mm_block_init", cb_right, cb_left, cb_out)
+    matmul_block_init(cb_left, cb_right, transpose, ct, rt, kt)
 
 
 def _new_format(recorder: Recorder, cb: Buffer | None = None, cb_new: Buffer | None = None) -> Format | None:
@@ -138,11 +145,17 @@ def pack_relu_config(mode: str | bool, threshold: float = 0.0) -> None:
     compute_kernel("pack_relu_config").emit(PackMode("pack_relu_config", "relu", value), PACK)
 
 
-def _init(name: str, *buffers: Buffer | None, accumulate: bool = False, transpose: bool = False) -> Recorder:
+def _init(
+    name: str,
+    *buffers: Buffer | None,
+    accumulate: bool = False,
+    transpose: bool = False,
+    sizes: tuple[tuple[str, int], ...] = (),
+) -> Recorder:
     recorder = compute_kernel(name)
     for cb in buffers:
         _format(recorder, cb)
-    recorder.emit(Init(name, "fpu", name, bool(accumulate), bool(transpose)), UNPACK, MATH)
+    recorder.emit(Init(name, "fpu", name, bool(accumulate), bool(transpose), sizes), UNPACK, MATH)
     return recorder
 
 
@@ -241,10 +254,15 @@ def matmul_init(cb_left: Buffer, cb_right: Buffer, transpose: bool = False) -> N
 
 
 def matmul_block_init(
-    cb_left: Buffer, cb_right: Buffer, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
+    cb_left: Buffer,
+    cb_right: Buffer,
+    transpose: bool = False,
+    ct: int | None = None,
+    rt: int | None = None,
+    kt: int | None = None,
 ) -> None:
-    """Set up for `matmul_block`. The block's sizes are taken from that call."""
-    matmul_init(cb_left, cb_right, transpose)
+    """Set up for `matmul_block`, which must repeat `transpose` and any sizes that are given here."""
+    _init("matmul_init", cb_left, cb_right, transpose=transpose, sizes=stated(ct=ct, rt=rt, kt=kt))
 
 
 def reduction(op: str, dim: str) -> tuple[Any, Any, str]:

@@ -171,14 +171,27 @@ def _send(
 
 
 def noc_async_write_multicast(
-    l1_src: Index, target: NocAddress, size: Index, num_dests: Index, *, noc: int | None = None
+    l1_src: Index,
+    target: NocAddress,
+    size: Index,
+    num_dests: Index,
+    linked: bool = False,
+    noc: int | None = None,
 ) -> None:
-    """Start one write to a rectangle of cores. The sender is left out, and `num_dests` counts the rest."""
+    """Start one write to a rectangle of cores. The sender is left out, and `num_dests` counts the rest.
+
+    `linked` changes nothing: a multicast always shares its path with the flag that follows it.
+    """
     _send("noc_async_write_multicast", l1_src, target, size, num_dests, noc)
 
 
 def noc_async_write_multicast_loopback_src(
-    l1_src: Index, target: NocAddress, size: Index, num_dests: Index, *, noc: int | None = None
+    l1_src: Index,
+    target: NocAddress,
+    size: Index,
+    num_dests: Index,
+    linked: bool = False,
+    noc: int | None = None,
 ) -> None:
     """A multicast that also reaches the sender, who then counts in `num_dests`."""
     _send("noc_async_write_multicast_loopback_src", l1_src, target, size, num_dests, noc)
@@ -263,14 +276,14 @@ def noc_semaphore_set_remote(semaphore: Semaphore, target: NocAddress, noc: int 
 
 
 def noc_semaphore_set_multicast(
-    semaphore: Semaphore, target: NocAddress, num_dests: Index, *, noc: int | None = None
+    semaphore: Semaphore, target: NocAddress, num_dests: Index, linked: bool = False, noc: int | None = None
 ) -> None:
     """Start to copy this core's semaphore to a rectangle of cores. It counts as a write."""
     _send("noc_semaphore_set_multicast", semaphore, target, SEMAPHORE_BYTES, num_dests, noc)
 
 
 def noc_semaphore_set_multicast_loopback_src(
-    semaphore: Semaphore, target: NocAddress, num_dests: Index, *, noc: int | None = None
+    semaphore: Semaphore, target: NocAddress, num_dests: Index, linked: bool = False, noc: int | None = None
 ) -> None:
     """A semaphore multicast that also reaches the sender, who then counts in `num_dests`."""
     _send("noc_semaphore_set_multicast_loopback_src", semaphore, target, SEMAPHORE_BYTES, num_dests, noc)

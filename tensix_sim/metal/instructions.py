@@ -187,6 +187,7 @@ class Init(Instr):
     name: str
     accumulate: bool = False
     transpose: bool = False
+    stated: tuple[tuple[str, int], ...] = ()  # further arguments that it was given, which its calls repeat
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import struct
 from typing import Any, Literal, Protocol
 
 from tensix_sim.diagnostics import bad_input
-from tensix_sim.metal.configure import named
+from tensix_sim.metal.configure import named, stated
 from tensix_sim.metal.instructions import MATH, Init, Sfpu
 from tensix_sim.metal.options import VectorMode, option
 from tensix_sim.metal.recorder import compute_kernel
@@ -21,18 +21,18 @@ _PLAIN = {"add", "sub", "mul", "max", "min", "mad", "fill", "mask", "typecast_bf
 
 
 class InitCall(Protocol):
-    def __call__(self, *template: object, approx: bool | None = None, legacy: bool = False) -> None: ...
+    def __call__(self, *template: object, approx: bool | None = None, legacy: bool | None = None) -> None: ...
 
 
 class UnaryCall(Protocol):
     def __call__(
         self,
         dst: Index,
+        vector_mode: str = "rc",
         *,
         approx: bool | None = None,
         legacy: bool = False,
         round_before_store: bool = False,
-        vector_mode: str = "rc",
     ) -> None: ...
 
 
@@ -81,8 +81,8 @@ def sfpu_init(call: str) -> InitCall:
     """Make the init of the SFPU call named `call`."""
     name = f"{call}_init"
 
-    def init(*template: object, approx: bool | None = None, legacy: bool = False) -> None:
-        compute_kernel(name).emit(Init(name, "sfpu", name), MATH)
+    def init(*template: object, approx: bool | None = None, legacy: bool | None = None) -> None:
+        compute_kernel(name).emit(Init(name, "sfpu", name, stated=stated(approx=approx, legacy=legacy)), MATH)
 
     return named(init, name, f"Set the SFPU up for `{call}`. Run it again after any other SFPU init.")
 
@@ -92,12 +92,16 @@ def _unary(routine: str, meaning: str, name: str = "") -> tuple[UnaryCall, InitC
 
     def call(
         dst: Index,
+        vector_mode: str = "rc",
         *,
         approx: bool | None = None,
         legacy: bool = False,
         round_before_store: bool = False,
-        vector_mode: str = "rc",
     ) -> None:
+        if isinstance(dst, bool):
+            raise bad_input(
+                "bad-argument", f"{name} takes its Dst slot first", f"write {name}(0, approx={dst})"
+            )
         if legacy and routine not in ("recip", "rsqrt"):
             raise bad_input("bad-argument", f"{name} has no legacy form; recip_tile and rsqrt_tile do")
         mode: dict[str, Any] = {"approx": approx, "legacy": legacy, "rounds": round_before_store}
@@ -201,7 +205,8 @@ def mask_tile(dst: Index, dst_mask: Index, value: float = 0.0) -> None:
 
 def typecast_tile(from_format: str, to_format: str, dst: Index) -> None:
     """Round slot `dst` for `to_format`. Only fp32 to a narrower format changes it: to the nearest bf16."""
-    narrows = Format.parse(from_format) is Format.FP32 and Format.parse(to_format) is not Format.FP32
+    old, new = (Format.parse(str(name).removeprefix("DataFormat::")) for name in (from_format, to_format))
+    narrows = old is Format.FP32 and new is not Format.FP32
     record_sfpu("typecast_tile", "typecast_bf16" if narrows else "identity", (dst,), dst)
 
 

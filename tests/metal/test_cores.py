@@ -237,3 +237,85 @@ def test_a_signal_does_not_tell_the_sender_that_its_source_is_free(flushed):
         tt.noc_async_write_barrier()
 
     assert [found.code for found in check(p)] == ([] if flushed else ["write-in-flight"])
+
+
+def gather(root, awaited, in_turn=False):
+    """Three cores send a tile each to `root`, which writes tile k out once `awaited(k)` have signalled."""
+    p = tt.Program((4, 1))
+    x, y = p.input("x", "bf16", (32, 96)), p.output("y", "bf16", (32, 96))
+    cb, arrived, turn = p.circular_buffer("cb", "bf16", 3), p.semaphore("arrived"), p.semaphore("turn")
+    senders = [core for core in range(4) if core != root]
+
+    @p.reader
+    def reader(core):
+        if core.x == root:
+            for k in range(3):
+                tt.noc_semaphore_wait_min(arrived, awaited(k))
+                tt.noc_async_write_page(k, y, cb.get_read_ptr() + 2048 * k)
+        else:
+            k = senders.index(core.x)
+            page = cb.get_write_ptr() + 2048 * k
+            tt.noc_async_read_page(k, x, page)
+            tt.noc_async_read_barrier()
+            tt.noc_semaphore_wait_min(turn, int(in_turn and k > 0))
+            tt.noc_async_write(page, tt.get_noc_addr(root, 0, page), 2048)
+            tt.noc_async_write_barrier()
+            tt.noc_semaphore_inc(tt.get_noc_addr(root, 0, arrived), 1)
+            if in_turn and k < 2:
+                tt.noc_semaphore_inc(tt.get_noc_addr(senders[k + 1], 0, turn), 1)
+        tt.noc_async_write_barrier()
+
+    return p
+
+
+@pytest.mark.parametrize("root", range(4))
+def test_a_count_does_not_say_which_senders_have_signalled(root):
+    assert [(found.code, found.count) for found in check(gather(root, lambda k: k + 1))] == [("race", 2)]
+    x = whole_numbers(32, 96)
+    for program in (gather(root, lambda k: 3), gather(root, lambda k: k + 1, in_turn=True)):
+        result = simulate(program, {"x": x})
+        assert result.diagnostics == []
+        np.testing.assert_array_equal(result.outputs["y"], x)
+
+
+def two_cores(work):
+    p = tt.Program((2, 1))
+    x, y = p.input("x", "bf16", (32, 32)), p.output("y", "bf16", (32, 32))
+    scratch, turn = p.scratch("scratch", "bf16", (32, 32)), p.semaphore("turn")
+    page = p.circular_buffer("cb", "bf16", 1).address
+
+    def copy(source, target, start=0, size=2048):
+        tt.noc_async_read_page(0, source, page)
+        tt.noc_async_read_barrier()
+        tt.noc_async_write(page + start, tt.get_noc_addr(0, target, start), size)
+        tt.noc_async_write_barrier()
+
+    p.reader(lambda core: work(core.x, copy, x, y, scratch, turn))
+    return [found.message for found in check(p)]
+
+
+def test_cores_may_share_a_tile_but_not_its_bytes():
+    assert two_cores(lambda core, copy, x, y, *_: copy(x, y, 1024 * core, 1024)) == []
+    assert two_cores(lambda core, copy, x, y, *_: copy(x, y, 512 * core, 1536)) == [
+        "cores (0, 0) and (1, 0) both write byte 512 of tile 0 of 'y'"
+    ]
+
+
+@pytest.mark.parametrize("from_input", [True, False])
+def test_cores_hand_a_temporary_on(from_input):
+    def relay(core, copy, x, y, scratch, turn):
+        tt.noc_semaphore_wait_min(turn, core)
+        copy(x if from_input and not core else scratch, scratch)
+        if core:
+            copy(scratch, y)
+        else:
+            tt.noc_semaphore_inc(tt.get_noc_addr(1, 0, turn), 1)
+
+    assert two_cores(relay) == ([] if from_input else ["tile 0 of 'scratch' is read before it is written"])
+
+
+def test_multicasts_take_linked_where_metalium_does(tmp_path):
+    edits = {
+        "noc_async_write_multicast": "tt.noc_async_write_multicast(page, everyone(page), 2048, 3, True, 0)"
+    }
+    assert check(saved(tmp_path, edited(edits, BROADCAST))) == []

@@ -55,9 +55,9 @@ ERRORS = {
                 tt.cb_reserve_back(b, 1)
                 tt.cb_push_back(b, 1)
             tt.cb_wait_front(b, 2)
-            tt.cb_reserve_back(b, 1)
+            tt.cb_reserve_back(b, 1)  # fault: deadlock
             tt.cb_push_back(b, 1)
-            tt.cb_wait_front(out, 1)  # fault: deadlock
+            tt.cb_wait_front(out, 1)
             tt.cb_pop_front(b, 2)
             tt.cb_reserve_back(out, 1)
             tt.cb_push_back(out, 1)
@@ -171,6 +171,11 @@ ERRORS = {
         "copy_tile_init": "@\n" + blame("startup-order", "tt.compute_kernel_hw_startup(a, out)")
     },
     "15 start-up in a section": {"relu_tile(": "@\n" + blame("startup-order", "tt.init_sfpu(a, out)")},
+    "15 start-up after the acquire": {
+        "def build": "def build(n=1, depth=2):",
+        "tile_regs_acquire": "",
+        "compute_kernel_hw": "tt.tile_regs_acquire()\n" + blame("startup-order"),
+    },
     "15 no SFPU init": {"relu_tile_init": "", "relu_tile(": blame("wrong-init")},
     "15 second iteration": {"relu_tile(": blame("wrong-init") + "\ntt.exp_tile_init()\ntt.exp_tile(0)"},
     "16 input": {
@@ -197,6 +202,11 @@ ERRORS = {
     "17 copy after reduce": {
         "copy_tile_init": 'tt.reduce_init("max", "col", a, b, out)\n@',
         "pack_tile": blame("reduce-mask"),
+    },
+    "17 the other dimension": {
+        **reducing(),
+        "relu_tile(": 'tt.reduce_init("sum", "col", a, b, out)',
+        "pack_tile": blame("reduce-mask") + '\ntt.reduce_init("sum", "row", a, b, out)',
     },
     "18 first row": reducing(scaler=made("np.eye(32, 1) * np.ones(32)"), mark=blame("scaler-layout", "")),
     "18 first element": reducing(
@@ -240,6 +250,24 @@ WARNINGS = {
         + blame("dst-accumulates", 'tt.reduce_tile("sum", "row", a, b, 0, 0, 0)')
         + '\ntt.reduce_init("max", "row", a, b, out)',
     },
+    "14 matmul onto a function's result": {
+        "relu_tile(": "@\ntt.matmul_init(a, a)\n"
+        + blame("dst-accumulates", "tt.matmul_tiles(a, a, 0, 0, 0)")
+        + "\ntt.copy_init(a)"
+    },
+    "14 a sum from a clear slot": {
+        "relu_tile_init": "tt.add_binary_tile_init()",
+        "copy_tile(": "tt.copy_tile(a, 0, 1)",
+        "relu_tile(": blame("dst-unwritten", "tt.add_binary_tile(0, 1, 0)"),
+    },
+    "15 another approx": {
+        "relu_tile_init": "tt.exp_tile_init(approx=True)",
+        "relu_tile(": blame("wrong-init", "tt.exp_tile(0)"),
+    },
+    "15 reduce after its uninit": {
+        **reducing(mark=blame("wrong-init", "")),
+        "tile_regs_release": "@\ntt.reduce_uninit()",
+    },
     "15 plain arithmetic": {"relu_tile(": "@\n" + blame("wrong-init", "tt.mul_binary_tile(0, 0, 0)")},
     "15 older start-up twice": {"copy_tile_init": blame("startup-order", "tt.init_sfpu(a, out)")},
     "18 scaled max": reducing("max", "tt.generate_reduce_scaler(b, 0.5)", blame("scaler-max", "")),
@@ -279,7 +307,7 @@ def test_skipping_a_steady_state_changes_no_finding_or_count(name, tmp_path):
 
 
 def test_dram_alignment_is_the_chips(tmp_path):
-    path = saved(tmp_path, edited({"noc_async_read_tile": "@\n" + read(32, size=32)}))
+    path = saved(tmp_path, edited({"noc_async_read_barrier": f"@\n{read(32, size=32)}\n@"}))
     assert check(path) == []
     assert [found.code for found in check(path, chip="blackhole")] == ["misaligned"]
 

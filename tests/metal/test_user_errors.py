@@ -18,6 +18,7 @@ MISTAKES = [
     ("relu_tile(", "tt.relu_tile()", "python-error", "relu_tile() missing"),
     ("relu_tile(", "tt.relu_tile(0.5)", "bad-argument", "divide with //"),
     ("relu_tile(", "tt.relu_tile(10**30)", "bad-argument", "limit"),
+    ("relu_tile(", "tt.exp_tile(True, 0)", "bad-argument", "takes its Dst slot first"),
     ("relu_tile(", "tt.exp_tile(0, legacy=True)", "bad-argument", "no legacy form"),
     ("relu_tile(", "tt.topk_merge(0, 1)", "not-modelled", "topk_merge is not modelled"),
     ("relu_tile(", "tt.get_arg_val(0)", "not-modelled", "Python variable"),

@@ -34,8 +34,9 @@ def check_launches(launches: Sequence[Launch]) -> list[Verdict]:
     verdicts, ledger = [], TileLedger()
     for launch in launches:
         findings, periods = Findings(), []
+        ledger.declare(launch)
         if check_resources(launch, findings):
-            periods = run_untimed(launch, findings)
+            periods = run_untimed(launch, findings, ledger.is_empty)
         ledger.enter(launch, findings)
         if launch is launches[-1]:
             ledger.check_outputs(findings)

@@ -2,8 +2,8 @@
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.semaphores import report_overshoot
 from tensix_sim.metal.checks.state import Group, Thread
-from tensix_sim.metal.checks.transfers import report_overshoot
 from tensix_sim.metal.stream import Block, Loop
 
 Suppliers = dict[Thread, ins.Instr]
@@ -68,6 +68,7 @@ def _root(thread: Thread, suppliers: dict[Thread, Suppliers]) -> tuple[Thread, .
             first = min(
                 circle,
                 key=lambda t: (
+                    not _reserves_from_itself(t, suppliers[t]),
                     type(t.blocked_at) in _HANDOVERS,
                     not isinstance(t.blocked_at, ins.Wait),
                     t.id,
@@ -76,6 +77,12 @@ def _root(thread: Thread, suppliers: dict[Thread, Suppliers]) -> tuple[Thread, .
             return (*circle[circle.index(first) :], *circle[: circle.index(first)])
         path.append(ahead)
     return (path[-1],)
+
+
+def _reserves_from_itself(thread: Thread, suppliers: Suppliers) -> bool:
+    """Whether the compute kernel wants room in a buffer that only it can empty."""
+    emptied_by_compute = any(other.number == ins.UNPACK for other in suppliers)
+    return thread.number == ins.PACK and isinstance(thread.blocked_at, ins.Reserve) and emptied_by_compute
 
 
 def _explained_already(thread: Thread, instr: ins.Instr) -> bool:
@@ -170,12 +177,15 @@ def _fix(instr: ins.Instr, circle: bool) -> str | None:
 def _runs(thread: Thread, instr: ins.Instr) -> tuple[int, int]:
     """How often the thread has run `instr`'s line, and how often it would in all, however it is looped."""
 
+    def is_same(other: ins.Instr) -> bool:
+        same_buffer = getattr(other, "cb", None) is getattr(instr, "cb", None)
+        return other.site == instr.site and type(other) is type(instr) and same_buffer
+
     def count(block: Block, only_past: bool) -> int:
         total = 0
         for item in block:
             if not isinstance(item, Loop):
-                same = (each for each in item if each.site == instr.site and type(each) is type(instr))
-                total += sum(not only_past or each.index < instr.index for each in same)
+                total += sum(not only_past or each.index < instr.index for each in filter(is_same, item))
             elif only_past and any(item is loop for loop in thread.cursor.loops):
                 return total + thread.variables[item.slot] * count(item.body, False) + count(item.body, True)
             else:

@@ -180,9 +180,11 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
     pages = _pages(buffer, first, 0, count)
     _check_other_users(thread, instr, buffer, pages)
     if thread.number != ins.UNPACK:
-        leaving = [act for page in pages for noc in thread.leaving if (act := noc.pop(page, None))]
+        leaving = [
+            act for page in pages for act in page.reads.values() if act.unflushed and act.thread is thread
+        ]
         for act in leaving:
-            act.epoch = min(act.epoch, thread.epoch)
+            act.epoch, act.unflushed = min(act.epoch, thread.epoch), False
         if leaving:
             report_in_flight(instr, leaving[-1], f"a page of '{instr.cb.name}' is popped")
     buffer.last_pop = thread.act(instr)
@@ -206,7 +208,8 @@ def _check_other_users(thread: Thread, instr: ins.Pop, buffer: Buffer, pages: li
         if isinstance(other.blocked_at, ins.Wait) and other.blocked_at.cb is instr.cb:
             _report_second_consumer(thread, instr, other, other.blocked_at)
         elif other.waited[instr.cb.index]:
-            uses = [act for page in pages for act in (page.waits.get(other), page.reads.get(other)) if act]
+            acts = (act for page in pages for act in (*page.waits.values(), *page.reads.values()))
+            uses = [act for act in acts if act.thread is other]
             if use := next((act for act in uses if act.epoch == IN_FLIGHT or not thread.knows(act)), None):
                 _report_second_consumer(thread, instr, other, use.instr)
             other.waited[instr.cb.index] = 0

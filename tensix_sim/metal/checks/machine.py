@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.checks import handshake, transfers, units
+from tensix_sim.metal.checks import handshake, semaphores, transfers, units
 from tensix_sim.metal.checks.deadlock import report_deadlock
 from tensix_sim.metal.checks.findings import Findings, Key
 from tensix_sim.metal.checks.state import CoreState, Group, Thread
@@ -25,8 +26,8 @@ _STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
     ins.Barrier: transfers.barrier,
     ins.StoreTile: transfers.store_tile,
     ins.SemaphoreInc: transfers.increment,
-    ins.SemaphoreSet: transfers.set_semaphore,
-    ins.SemaphoreWait: transfers.wait_semaphore,
+    ins.SemaphoreSet: semaphores.store,
+    ins.SemaphoreWait: semaphores.wait,
     ins.Startup: units.startup,
     ins.SetFormats: units.set_formats,
     ins.Init: units.init,
@@ -44,7 +45,9 @@ _STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
 }
 
 
-def run_untimed(launch: Launch, findings: Findings) -> list[list[Period]]:
+def run_untimed(
+    launch: Launch, findings: Findings, is_empty: Callable[[str, int], bool]
+) -> list[list[Period]]:
     """Check the launch, and give the steady states of each group of cores."""
     remotes = [
         (type(instr), instr.remote)
@@ -55,14 +58,15 @@ def run_untimed(launch: Launch, findings: Findings) -> list[list[Period]]:
     ]
     names = {(kind, remote.tensor.name) for kind, remote in remotes if isinstance(remote, ins.TensorPage)}
     shared = {name for kind, name in names if kind is ins.Read and (ins.Write, name) in names}
+    new_group = partial(Group, launch, findings, shared, is_empty)
     if shared or any(isinstance(remote, ins.CoreRange) for _, remote in remotes):
         width, height = launch.program.grid
         cores = [Core(index % width, index // width, index) for index in range(width * height)]
-        return [_run(_group(launch, findings, shared, cores))]
-    return _run_apart(launch, findings)
+        return [_run(new_group(), cores)]
+    return _run_apart(launch, findings, new_group)
 
 
-def _run_apart(launch: Launch, findings: Findings) -> list[list[Period]]:
+def _run_apart(launch: Launch, findings: Findings, new_group: Callable[[], Group]) -> list[list[Period]]:
     """Check cores that never meet. Of those that differ only in their tiles, one is walked for all."""
     checked: list[tuple[Core, Counter[Key], list[Period]]] = []
     all_periods = []
@@ -75,13 +79,13 @@ def _run_apart(launch: Launch, findings: Findings) -> list[list[Period]]:
                 break
         else:
             before = findings.counts.copy()
-            all_periods.append(_run(_group(launch, findings, set(), [core])))
+            all_periods.append(_run(new_group(), [core]))
             checked.append((core, findings.counts - before, all_periods[-1]))
     return all_periods
 
 
-def _group(launch: Launch, findings: Findings, shared: set[str], cores: list[Core]) -> Group:
-    group = Group(launch, findings, shared)
+def _populate(group: Group, cores: list[Core]) -> None:
+    launch = group.launch
     streams = {
         core: [each for each in enumerate(launch.cores.get(core, ())) if each[1].body] for core in cores
     }
@@ -92,16 +96,21 @@ def _group(launch: Launch, findings: Findings, shared: set[str], cores: list[Cor
             state.threads[number] = Thread(group, state, number, stream, count)
             group.threads.append(state.threads[number])
         handshake.find_owners(state)
-    return group
+    if launch.program.semaphores:
+        semaphores.find_senders(group)
 
 
-def _run(group: Group) -> list[Period]:
+def _run(group: Group, cores: list[Core]) -> list[Period]:
+    _populate(group, cores)
     steady, moved = SteadyState(group), True
     while moved:
         moved = False
         for core in group.cores.values():
             while sum([_advance(thread, steady) for thread in core.threads.values() if not thread.ended]):
                 moved = True
+        while group.held and not moved:
+            group.let_go = group.held.popleft()
+            moved, group.let_go = _advance(group.let_go, steady), None
     if not all(thread.ended for thread in group.threads):
         report_deadlock(group)
         return []

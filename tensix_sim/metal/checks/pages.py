@@ -2,10 +2,14 @@
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.spans import WHOLE, Span, first_byte, holding, joined
 from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Page, Thread
+from tensix_sim.numerics import FACE, TILE
+
+_SPREAD = {"row": (1, TILE), "col": (TILE, 1), "scalar": (1, 1)}
 
 
-def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
+def read_page(thread: Thread, buffer: Buffer, index: int, act: Act, kind: object) -> None:
     page = buffer.pages[index]
     waited = thread in page.waits
     excused = buffer.cb.tensor and not page.writes  # a shard is there from the start
@@ -15,14 +19,46 @@ def read_page(thread: Thread, buffer: Buffer, index: int, act: Act) -> None:
         report_unwaited(thread, buffer, offset, act.instr)
         return  # its races are that same fault
     if not (page.writes or excused):
-        thread.report("read-unwritten", act.instr.site, f"{page.name} is read, but nothing has written it")
+        message = f"{page.name} is read, but nothing has written it"
+        thread.report("read-unwritten", act.instr.site, message, related=_pushes(buffer))
     else:
         if stale := page.stale and not page.fresh and not excused and waited:
             message = f"{page.name} was pushed without being written, so it holds an older tile"
-            thread.report("read-stale", act.instr.site, message, severity="warning")
-        if check_order(act, page.writes, page) and not stale:
+            thread.report("read-stale", act.instr.site, message, related=_pushes(buffer), severity="warning")
+        if page.filled != WHOLE:
+            _check_filled(buffer, page, act)
+        if check_order(act, page.writes, page) and not stale and page.filled == WHOLE:
             page.settled_for = thread
-    page.reads[thread] = act
+    page.reads[kind] = act
+
+
+def _pushes(buffer: Buffer) -> list[tuple[ins.Site, str]]:
+    return [(push.site, f"{producer.name} pushes them here") for producer, push in buffer.producers.items()]
+
+
+def _check_filled(buffer: Buffer, page: Page, act: Act) -> None:
+    """Only a warning, since the rest of the tile may be padding to the kernel."""
+    if page.last_write and (missing := _used(buffer, act) & ~page.filled):
+        size = buffer.cb.page_bytes
+        act.thread.report(
+            "read-unwritten",
+            act.instr.site,
+            f"{page.name} is only partly written, and {act.instr.call} uses byte {first_byte(missing):,} "
+            f"of its {size:,}, which nothing wrote",
+            related=[(page.last_write.instr.site, "part of it was written here")],
+            severity="warning",
+            fix=f"move get_tile_size(cb) = {size:,} bytes to each page, or clear the page first",
+        )
+
+
+def _used(buffer: Buffer, act: Act) -> Span:
+    """The bytes that a read depends on. Of a scaler or a broadcast operand, the FPU takes only a part."""
+    instr, cb = act.instr, buffer.cb
+    if not (isinstance(instr, ins.Unpack) and instr.operation.dim and instr.src_a) or instr.src_a.cb is cb:
+        return act.span
+    if instr.operation.name in ("sum", "max"):
+        return holding(cb.format, TILE, TILE, FACE)
+    return holding(cb.format, *_SPREAD[instr.operation.dim])
 
 
 def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
@@ -31,7 +67,7 @@ def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
         thread.core.buffers[buffer.cb.index] is not buffer
         or not buffer.producers
         or (page.reservation is not None and page.reservation.thread is thread)
-        or thread in page.writes
+        or any(write.thread is thread for write in page.writes.values())
     )
 
 
@@ -47,17 +83,23 @@ def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Inst
         and buffer.popped
     ):
         message += ", or it has already popped that page"
-    related = [
-        (push.site, f"{producer.name} pushes them here") for producer, push in buffer.producers.items()
-    ]
-    thread.report("read-unwaited", instr.site, message, related=related)
+    by_address = thread.number != ins.UNPACK and thread.waited[cb.index]
+    fix = "take get_read_ptr anew after each pop, and wait for every page that is read from there on"
+    thread.report(
+        "read-unwaited", instr.site, message, related=_pushes(buffer), fix=fix if by_address else None
+    )
 
 
-def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates: bool = False) -> None:
+def write_page(
+    thread: Thread, buffer: Buffer, index: int, act: Act, kind: object, accumulates: bool = False
+) -> None:
     page = buffer.pages[index]
     reservation = page.reservation
     remote = thread.core.buffers[buffer.cb.index] is not buffer
-    owned = reservation and (thread.knows(reservation) if remote else reservation.thread is thread)
+    owned = reservation and (
+        reservation.thread is thread
+        or (thread.knows(reservation) and (remote or _both_move(act, reservation)))
+    )
     # A buffer that nobody pushes is scratch memory, which needs no reservation.
     if owned or not buffer.producers:
         check_order(act, page.reads, page)
@@ -67,12 +109,27 @@ def write_page(thread: Thread, buffer: Buffer, index: int, act: Act, accumulates
         page.reads.clear()
         page.writes.clear()
         act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
-    if not accumulates:
+    if page.dropped_by and not accumulates:
         report_dropped(thread, buffer, page)
-    elif owned and not (buffer.cb.tensor or page.fresh or page.dropped_by):
+    elif accumulates and owned and not (buffer.cb.tensor or page.fresh or page.dropped_by):
         _report_first_sum(thread, page, act.instr)
-    page.writes[thread] = act
+    page.writes[kind] = page.last_write = act
     page.fresh, page.dropped_by, page.settled_for = True, None, None
+    if page.filled != WHOLE:
+        page.filled = WHOLE if act.span == WHOLE else _filled_by(buffer, page, act)
+
+
+def _both_move(one: Act, other: Act) -> bool:
+    """The reader and the writer may share the work of filling a page that one of them has reserved."""
+    return {one.thread.number, other.thread.number} == {ins.READER, ins.WRITER}
+
+
+def _filled_by(buffer: Buffer, page: Page, act: Act) -> Span:
+    """A tensor that is smaller than a tile has padding in every page, which nobody need read."""
+    filled, cb = joined(page.filled, act.span, buffer.cb.page_bytes), buffer.cb
+    if isinstance(act.instr, ins.Read) and isinstance(act.instr.remote, ins.TensorPage):
+        return filled if holding(cb.format, *act.instr.remote.tensor.matrix) & ~filled else WHOLE
+    return filled
 
 
 def _report_first_sum(thread: Thread, page: Page, instr: ins.Instr) -> None:
@@ -93,7 +150,7 @@ def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, rem
     what, instr = page.name, act.instr
     reserved = 0 if remote else thread.reserved[buffer.cb.index]
     if remote:
-        unused = page.pushed is None and not any(overlap(act, other) for other in page.writes.values())
+        unused = page.pushed is None and not any(act.span & other.span for other in page.writes.values())
     else:
         unused = page.pushed is None and thread in buffer.producers and not reserved
     related = [
@@ -112,7 +169,7 @@ def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, rem
             severity="warning" if unused else "error",
             fallback=unused,
         )
-    elif thread.number == ins.PACK and wait and wait.thread.number == ins.UNPACK and thread.knows(wait):
+    elif wait and _still_awaited(thread, page, wait):
         message = (
             f"{instr.call} writes {what} in place, without a reservation, after unpack has waited for it"
         )
@@ -124,29 +181,39 @@ def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, rem
     else:
         message = f"{instr.call} writes {what}, which {thread.name} has not reserved"
         message += f" (it holds {plural(reserved, 'page')})" if reserved else " and which may still be in use"
-        thread.report("write-unreserved", instr.site, message, related=related)
+        fix = "take get_write_ptr anew after each push, and reserve every page that is written from there on"
+        by_address = reserved and thread.number != ins.PACK
+        thread.report(
+            "write-unreserved", instr.site, message, related=related, fix=fix if by_address else None
+        )
+
+
+def _still_awaited(packer: Thread, page: Page, wait: Act) -> bool:
+    """Once the page is sure to have been popped, a pack into it is a new use that lacks its reservation."""
+    if packer.number != ins.PACK or wait.thread.number != ins.UNPACK or not packer.knows(wait):
+        return False
+    return wait.thread in page.waits or not packer.has_learnt(page.popped)
 
 
 def report_dropped(thread: Thread, buffer: Buffer, page: Page) -> None:
     """Called once it is certain that nobody will use what a pop let go: the packer might have added to it."""
     if page.dropped_by:
         message = f"a page of '{buffer.cb.name}' is popped without having been read"
-        related = [(write.instr.site, "it was written here") for write in page.writes.values()]
-        thread.report("page-unread", page.dropped_by.site, message, related=related[:1], severity="warning")
+        related = [(page.last_write.instr.site, "it was written here")] if page.last_write else []
+        thread.report("page-unread", page.dropped_by.site, message, related=related, severity="warning")
         page.dropped_by = None
 
 
-def overlap(act: Act, other: Act) -> bool:
-    return other.low < act.high and act.low < other.high
-
-
-def check_order(act: Act, earlier: dict[Thread, Act], page: Page) -> bool:
+def check_order(act: Act, earlier: dict[object, Act], page: Page) -> bool:
     """Whether all the `earlier` accesses are sure to be over. Any other that overlaps `act` is reported."""
     thread, all_over = act.thread, True
     for other in earlier.values():
-        if not thread.knows(other):
+        # `Thread.knows`, spelt out: this is the walk's innermost loop.
+        if other.epoch == IN_FLIGHT or (
+            other.thread is not thread and thread.clock.item(other.thread.id) < other.epoch
+        ):
             all_over = False
-            if overlap(act, other):
+            if act.span & other.span:
                 _report_unordered(act, other, page)
     return all_over
 
@@ -158,8 +225,32 @@ def _report_unordered(act: Act, other: Act, page: Page) -> None:
         flying = ", and no barrier has finished it" if other.epoch == IN_FLIGHT else ""
         related = [(other.instr.site, f"the other access is {other.instr.call}{flying}")]
         thread.report("race", act.instr.site, message, related=related)
-    elif type(other.instr) is not type(act.instr):  # a thread's transfers of one kind keep their order
+    elif not (act.writes and other.writes and _same_way(act.instr, other.instr)):
         report_in_flight(act.instr, other, f"{act.instr.call} uses {page.name}")
+    elif isinstance(act.instr, ins.Read) and page.reservation:  # writes to one place keep their order
+        thread.report(
+            "race",
+            act.instr.site,
+            f"two open reads go to the same bytes of {page.name}, and either may land last",
+            related=[(other.instr.site, "the other one starts here")] * (other.instr.site != act.instr.site),
+            severity="warning",
+            fix="add get_tile_size(cb) to the address for each tile: only a push moves the write pointer",
+        )
+
+
+def _same_way(one: ins.Instr, other: ins.Instr) -> bool:
+    if isinstance(one, ins.Write) and isinstance(other, ins.Write):
+        return one.noc == other.noc
+    return type(one) is type(other)
+
+
+def check_sent(page: Page, act: Act) -> None:
+    """`act` may change a write's source. A signal tells the receiver that it has left, not the sender."""
+    thread = act.thread
+    for sent in page.reads.values():
+        signalled = sent.unflushed and sent.thread is thread and thread.knows(sent)
+        if signalled and not thread.has_heard_back(sent) and act.span & sent.span:
+            report_in_flight(act.instr, sent, f"{act.instr.call} changes {page.name}")
 
 
 def report_in_flight(instr: ins.Instr, transfer: Act, event: str) -> None:
@@ -172,6 +263,7 @@ def report_in_flight(instr: ins.Instr, transfer: Act, event: str) -> None:
         elif barrier.noc != transfer.instr.noc:
             message += f"; a barrier on NoC {barrier.noc} does not cover NoC {transfer.instr.noc}"
     related = [(transfer.instr.site, "the transfer starts here")]
+    thread.reported_open.add("reads" if reading else "writes")
     thread.report("read-in-flight" if reading else "write-in-flight", instr.site, message, related=related)
 
 

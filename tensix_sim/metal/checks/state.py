@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.buffers import CircularBuffer
 from tensix_sim.metal.checks.findings import Findings
+from tensix_sim.metal.checks.spans import WHOLE, Span
 from tensix_sim.metal.launch import Launch
 from tensix_sim.metal.stream import Cursor, Stream
 from tensix_sim.numerics import Format
@@ -29,13 +31,14 @@ IN_FLIGHT = sys.maxsize
 
 @dataclass(slots=True, eq=False)
 class Act:
-    """Something that a thread did, to the bytes from `low` up to `high` if it was an access."""
+    """Something that a thread did, to the bytes `span` of a page if it was an access."""
 
     thread: Thread
     epoch: int
     instr: ins.Instr
-    low: int = 0
-    high: int = 0
+    span: Span = WHOLE
+    writes: bool = False
+    unflushed: bool = False  # it is the source of a write that no flush or barrier has followed
 
 
 @dataclass(slots=True, eq=False)
@@ -43,8 +46,11 @@ class Page:
     """One page of a buffer, a semaphore, or one tile of a tensor that a launch both writes and reads."""
 
     name: str
-    writes: dict[Thread, Act] = field(default_factory=dict)
-    reads: dict[Thread, Act] = field(default_factory=dict)
+    # The latest access of each kind: by thread, and for a transfer by its direction, NoC and bytes too.
+    writes: dict[object, Act] = field(default_factory=dict)
+    reads: dict[object, Act] = field(default_factory=dict)
+    last_write: Act | None = None
+    filled: Span = 0  # the bytes that have ever been written
     waits: dict[Thread, Act] = field(default_factory=dict)  # since it was last popped
     reservation: Act | None = None
     pushed: VectorClock | None = None
@@ -57,10 +63,15 @@ class Page:
     settled_for: Thread | None = None  # who has read it without fault since its last write, push or pop
 
 
+Flying = dict[tuple[Page, Span, bool], Act]
+"""The accesses of unfinished transfers, by page, bytes and whether they write."""
+
+
 class Buffer:
     def __init__(self, cb: CircularBuffer) -> None:
         self.cb = cb
-        self.pages = [Page(f"page {index} of '{cb.name}'") for index in range(cb.pages)]
+        filled = WHOLE if cb.tensor else 0
+        self.pages = [Page(f"page {index} of '{cb.name}'", filled=filled) for index in range(cb.pages)]
         self.pushed = self.popped = 0
         self.last_pop: Act | None = None
         self.repeated_wait: ins.Wait | None = None  # the first to cover a page that had been read already
@@ -84,15 +95,26 @@ class Change:
     clock: VectorClock | None  # of this change and all before it
     act: Act | None
     sets: bool = False
+    number: int = 0  # in the order of the walk
+
+
+@dataclass(slots=True)
+class Additions:
+    total: int = 0
+    steps: deque[tuple[int, VectorClock]] = field(default_factory=deque)  # each one's amount and clock
 
 
 class Semaphore:
     def __init__(self, name: str, initial: int) -> None:
         self.name = name
         self.word = Page(f"semaphore '{name}'")  # as the source of a write
-        self.history = deque([Change(initial, None, None)])  # the values that a waiter might yet see
+        self.base = Change(initial, None, None)  # the last change that was no plain addition
+        self.history = deque([self.base])  # the values that a waiter might yet see
         self.changes: dict[Thread, Change] = {}
         self.last_wait: Change | None = None  # for equality
+        self.senders: set[Thread] = set()  # those whose listings add to it
+        # With several senders: what each has added since the last set, as far as no wait is sure of it.
+        self.unseen: dict[Thread, Additions] = {}
 
 
 class CoreState:
@@ -111,17 +133,20 @@ class Group:
     launch: Launch
     findings: Findings
     shared_tensors: set[str]
+    is_empty: Callable[[str, int], bool]  # whether a tensor's tile holds nothing when the launch begins
     cores: dict[Place, CoreState] = field(default_factory=dict)
     threads: list[Thread] = field(default_factory=list)
     tensor_pages: dict[tuple[str, int], Page] = field(default_factory=dict)
+    held: deque[Thread] = field(default_factory=deque)  # see `semaphores.wait`
+    let_go: Thread | None = None
 
 
 @dataclass(slots=True)
 class Slot:
-    """What last wrote a Dst slot, and whether it holds a reduction's result."""
+    """What last wrote a Dst slot, and the dimension along which its contents were reduced."""
 
     instr: ins.Instr
-    reduced: bool
+    reduced: str | None
 
 
 class Thread:
@@ -140,22 +165,25 @@ class Thread:
         self.write_page, self.read_page, self.reserved, self.waited, self.packed = (
             [0] * len(core.buffers) for _ in range(5)
         )
-        # For each NoC: accesses of unfinished transfers, by page.
-        self.landing: list[dict[Page, Act]] = [{}, {}]
-        self.leaving: list[dict[Page, Act]] = [{}, {}]
-        self.arriving: list[dict[Place | None, dict[Page, Act]]] = [{}, {}]
+        # One for each NoC.
+        self.landing: list[Flying] = [{}, {}]
+        self.leaving: list[Flying] = [{}, {}]
+        self.arriving: list[dict[Place | None, Flying]] = [{}, {}]
+        self.reported_open: set[str] = set()  # the barriers that it has been told are missing
         self.open_transfers: dict[tuple[str, int], ins.Instr] = {}  # the latest, by barrier and NoC
         self.miscounted: dict[int, ins.Instr] = {}
         self.last_barrier: ins.Barrier | None = None
         # The compute threads' set-up.
         self.started = self.told_to_start = False
         self.inits: dict[str, ins.Init] = {}
+        self.agreed: set[tuple[int, int]] = set()  # inits and calls whose arguments match, by their indices
         self.formats: dict[str, tuple[Format, ins.Instr]] = {}
         self.pack_modes: dict[str, ins.PackMode] = {}
         self.holding: ins.Instr | None = None  # the acquire or wait that gave it a Dst section
         self.slots: dict[int, Slot] = {}
         self.has_packed = False  # from the section that it holds
         self.slots_ever: set[int] = set()
+        self.sums_from_zero: set[ins.Site] = set()  # the lines that added to a slot before any wrote it
 
     @property
     def name(self) -> str:
@@ -179,6 +207,11 @@ class Thread:
     def has_heard_back(self, act: Act) -> bool:
         """Whether it has learnt from another thread that knows of its own `act`."""
         return self.clock.item(self.id) >= act.epoch
+
+    def finish(self, flying: Flying) -> None:
+        for act in flying.values():
+            if act.epoch == IN_FLIGHT:
+                act.epoch = self.epoch
 
     def learn(self, clock: VectorClock | None) -> None:
         if clock is not None:

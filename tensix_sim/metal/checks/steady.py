@@ -142,6 +142,7 @@ class SteadyState:
         for core in group.cores.values():
             values = [semaphore.history[-1].value for semaphore in core.semaphores.values()]
             state.append((len(core.src.free), len(core.dst.free), values))
+        state += group.held
         state += [self._thread_state(thread) for thread in group.threads]
         variables = [thread.variables.copy() for thread in group.threads]
         totals = [buffer.pushed for buffer in self._buffers]

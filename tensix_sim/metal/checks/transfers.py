@@ -1,28 +1,22 @@
-"""The reader's and writer's steps: transfers, barriers and semaphores."""
-
-import numpy as np
+"""The reader's and writer's steps: transfers and barriers."""
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
-from tensix_sim.metal.checks.pages import (
-    check_order,
-    overlap,
-    read_page,
-    report_in_flight,
-    report_past_end,
-    write_page,
-)
-from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Change, CoreState, Page, Semaphore, Thread
+from tensix_sim.metal.checks.pages import check_order, check_sent, read_page, report_past_end, write_page
+from tensix_sim.metal.checks.semaphores import signal
+from tensix_sim.metal.checks.spans import WHOLE, span
+from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, CoreState, Flying, Page, Thread
+from tensix_sim.numerics import Format
 
 _NOC_ALIGNMENT = 16
+_Access = ins.Transfer | ins.StoreTile
 
 
-def _touch(
-    thread: Thread, core: CoreState, instr: ins.Instr, address: int, size: int, writes: bool
-) -> dict[Page, Act]:
+def _touch(thread: Thread, core: CoreState, instr: _Access, address: int, size: int, writes: bool) -> Flying:
     """Check an access to L1, and give its acts, which are in flight."""
-    acts: dict[Page, Act] = {}
+    acts: Flying = {}
     access, start, end = write_page if writes else read_page, address, address + size
+    noc = 0 if isinstance(instr, ins.StoreTile) else instr.noc
     while address < end:
         cb = thread.group.launch.buffer_at(address)
         if not cb:
@@ -31,37 +25,32 @@ def _touch(
                 thread.report("bad-address", instr.site, message)
             break
         buffer, page_bytes = core.buffers[cb.index], cb.page_bytes
-        for index in range((address - cb.address) // page_bytes, cb.pages):
+        first, offset = divmod(address - cb.address, page_bytes)
+        for index in range(first, cb.pages):
             page = buffer.pages[index]
             foreign = core is thread.core and not _holds(thread, page, writes)
             if foreign and _overhangs(thread, instr, address, writes):
                 return acts
             if address == start:
-                _check_page_format(thread, instr, buffer)
-            stop = cb.address + (index + 1) * page_bytes
-            act = acts[page] = Act(thread, IN_FLIGHT, instr, address, stop if stop < end else end)
-            access(thread, buffer, index, act)
-            address = stop
+                _check_page_format(thread, instr, buffer, size)
+            if offset or end - address < page_bytes:
+                part = span(offset, min(end - address, page_bytes - offset), page_bytes)
+            else:
+                part = WHOLE
+            act = acts[page, part, writes] = Act(thread, IN_FLIGHT, instr, part, writes)
+            access(thread, buffer, index, act, (thread, type(instr), noc, part))
+            address, offset = address + page_bytes - offset, 0
             if address >= end:
                 break
     return acts
 
 
-def _overwrite(thread: Thread, instr: ins.Instr, address: int, size: int) -> dict[Page, Act]:
+def _overwrite(thread: Thread, instr: _Access, address: int, size: int) -> Flying:
     acts = _touch(thread, thread.core, instr, address, size, writes=True)
     if any(thread.leaving):
-        for page, act in acts.items():
-            _check_sent(page, act)
+        for (page, _, _), act in acts.items():
+            check_sent(page, act)
     return acts
-
-
-def _check_sent(page: Page, act: Act) -> None:
-    """`act` may change a write's source. A signal tells the receiver that it has left, not the sender."""
-    thread = act.thread
-    for leaving in thread.leaving:
-        sent = leaving.get(page)
-        if sent and thread.knows(sent) and not thread.has_heard_back(sent) and overlap(act, sent):
-            report_in_flight(act.instr, sent, f"{act.instr.call} changes {page.name}")
 
 
 def _holds(thread: Thread, page: Page, writes: bool) -> bool:
@@ -70,10 +59,13 @@ def _holds(thread: Thread, page: Page, writes: bool) -> bool:
     return thread in page.waits
 
 
-def _check_page_format(thread: Thread, instr: ins.Instr, buffer: Buffer) -> None:
-    if isinstance(instr, ins.Transfer) and instr.by_page and isinstance(instr.remote, ins.TensorPage):
+def _check_page_format(thread: Thread, instr: _Access, buffer: Buffer, size: int) -> None:
+    if isinstance(instr, ins.Transfer) and isinstance(instr.remote, ins.TensorPage):
         tensor, cb = instr.remote.tensor, buffer.cb
-        if tensor.format is not cb.format:
+        if tensor.format is cb.format:
+            return
+        carries_raw_bytes = tensor.format is Format.FP32
+        if instr.by_page or (size in (tensor.format.tile_bytes, cb.page_bytes) and not carries_raw_bytes):
             message = f"'{tensor.name}' is {tensor.format}, but the pages of '{cb.name}' are {cb.format}"
             thread.report("format-mismatch", instr.site, message)
 
@@ -124,18 +116,24 @@ def _remote_cores(thread: Thread, instr: ins.Instr, remote: ins.CoreRange) -> li
     return [thread.group.cores[place] for place in remote.cores(thread.variables)]
 
 
-def _touch_tensor(thread: Thread, instr: ins.Transfer, remote: ins.TensorPage, size: int) -> dict[Page, Act]:
-    name = remote.tensor.name
-    if name not in thread.group.shared_tensors:
+def _touch_tensor(thread: Thread, instr: ins.Transfer, remote: ins.TensorPage, size: int) -> Flying:
+    name, group = remote.tensor.name, thread.group
+    if name not in group.shared_tensors:
         return {}
     number, offset = remote.page.at(thread.variables), remote.offset.at(thread.variables)
-    page = thread.group.tensor_pages.setdefault((name, number), Page(f"tile {number} of '{name}'"))
-    act = Act(thread, IN_FLIGHT, instr, offset, offset + size)
+    page = group.tensor_pages.setdefault((name, number), Page(f"tile {number} of '{name}'"))
+    part, writes = span(max(offset, 0), size, remote.tensor.format.tile_bytes), isinstance(instr, ins.Write)
+    act = Act(thread, IN_FLIGHT, instr, part, writes)
     check_order(act, page.writes, page)
-    if isinstance(instr, ins.Write):
-        check_order(act, page.reads, page)
-    (page.writes if isinstance(instr, ins.Write) else page.reads)[thread] = act
-    return {page: act}
+    if writes and check_order(act, page.reads, page) and not page.writes and group.is_empty(name, number):
+        for early in page.reads.values():
+            message, related = (
+                f"{page.name} is read before it is written",
+                [(instr.site, "it is written here")],
+            )
+            thread.report("read-unwritten", early.instr.site, message, related=related)
+    (page.writes if writes else page.reads)[thread, instr.noc, part] = act
+    return {(page, part, writes): act}
 
 
 def read(thread: Thread, instr: ins.Read) -> bool:
@@ -158,21 +156,28 @@ def write(thread: Thread, instr: ins.Write) -> bool:
         return False
     thread.open_transfers["writes", instr.noc] = instr
     arriving = thread.arriving[instr.noc]
-    if not instr.flag:
-        thread.leaving[instr.noc] |= _touch(thread, thread.core, instr, local, size, writes=False)
+    if instr.flag:
+        word = thread.core.semaphores[local].word
+        sources = {(word, WHOLE, False): Act(thread, IN_FLIGHT, instr)}
+        word.reads[thread, instr.noc] = sources[word, WHOLE, False]
+    else:
+        sources = _touch(thread, thread.core, instr, local, size, writes=False)
+    for act in sources.values():
+        act.unflushed = True
+    thread.leaving[instr.noc] |= sources
     if isinstance(remote, ins.TensorPage):
         arriving.setdefault(None, {}).update(_touch_tensor(thread, instr, remote, size))
     elif isinstance(remote, ins.CoreRange):
         address, receivers = remote.offset.at(thread.variables), _receivers(thread, instr, remote)
         if instr.flag:
-            source = thread.core.semaphores[local]
-            thread.leaving[instr.noc][source.word] = Act(thread, IN_FLIGHT, instr, 0, size)
-            _signal(thread, instr, receivers, address, source.history[-1].value, sets=True)
+            signal(
+                thread, instr, receivers, address, thread.core.semaphores[local].history[-1].value, sets=True
+            )
         else:
             for core in receivers:
-                arriving.setdefault(core.place, {}).update(
-                    _touch(thread, core, instr, address, size, writes=True)
-                )
+                if core is not thread.core or address != local:  # a copy onto itself changes nothing
+                    acts = _touch(thread, core, instr, address, size, writes=True)
+                    arriving.setdefault(core.place, {}).update(acts)
     return False
 
 
@@ -192,25 +197,21 @@ def _receivers(thread: Thread, instr: ins.Write, remote: ins.CoreRange) -> list[
     return receivers
 
 
-def _finish(thread: Thread, acts: dict[Page, Act]) -> None:
-    for act in acts.values():
-        if act.epoch == IN_FLIGHT:
-            act.epoch = thread.epoch
-
-
 def barrier(thread: Thread, instr: ins.Barrier) -> bool:
     noc = instr.noc
-    if instr.until == "writes" and noc in thread.miscounted:
-        return True
-    finished = {
-        "reads": [thread.landing[noc]],
-        "flushed": [thread.leaving[noc]],
-        "writes": [thread.leaving[noc], *thread.arriving[noc].values()],
-        "atomics": [],
-    }[instr.until]
-    for acts in finished:
-        _finish(thread, acts)
-        acts.clear()
+    if instr.until == "reads":
+        thread.finish(thread.landing[noc])
+        thread.landing[noc].clear()
+    elif instr.until != "atomics":
+        if instr.until == "writes":
+            if noc in thread.miscounted:
+                return True
+            for acts in thread.arriving[noc].values():
+                thread.finish(acts)
+            thread.arriving[noc].clear()
+        for act in thread.leaving[noc].values():
+            act.epoch, act.unflushed = min(act.epoch, thread.epoch), False
+        thread.leaving[noc].clear()
     thread.open_transfers.pop((instr.until, noc), None)
     thread.last_barrier = instr
     return False
@@ -218,99 +219,18 @@ def barrier(thread: Thread, instr: ins.Barrier) -> bool:
 
 def store_tile(thread: Thread, instr: ins.StoreTile) -> bool:
     address = instr.local.at(thread.variables)
-    _finish(thread, _overwrite(thread, instr, address, instr.format.tile_bytes))
+    thread.finish(_overwrite(thread, instr, address, instr.format.tile_bytes))
     return False
 
 
 def at_exit(thread: Thread) -> None:
     for (kind, _), instr in thread.open_transfers.items():
         message = f"{thread.name} ends while this {kind[:-1]} may still be in flight"
-        if not thread.group.findings.has(f"{kind[:-1]}-in-flight"):
+        if kind not in thread.reported_open:
             thread.report("exit-in-flight", instr.site, message)
 
 
-def _signal(
-    thread: Thread,
-    instr: ins.Write | ins.SemaphoreInc,
-    cores: list[CoreState],
-    address: int,
-    value: int,
-    sets: bool,
-) -> None:
-    # Packets from one core to another on one NoC keep their order, so the signal follows earlier writes.
-    _finish(thread, thread.leaving[instr.noc])
-    for core in cores:
-        _finish(thread, thread.arriving[instr.noc].pop(core.place, {}))
-    for core in cores:
-        _change(thread, instr, core.semaphores[address], value, sets)
-
-
-def _change(thread: Thread, instr: ins.Instr, semaphore: Semaphore, operand: int, sets: bool) -> None:
-    latest = semaphore.history[-1]
-    value = (operand if sets else latest.value + operand) % 2**32
-    waited = semaphore.last_wait
-    if waited and waited.act and value != waited.value and not thread.knows(waited.act):
-        report_overshoot(semaphore, waited.act, waited.value, thread.act(instr))
-    for other in semaphore.changes.values():
-        commute = not (sets or other.sets) or (sets and other.sets and other.value == value)
-        if other.act and not commute and not thread.knows(other.act):
-            message = f"{thread.name} and {other.act.thread.name} race on semaphore '{semaphore.name}'"
-            related = [(other.act.instr.site, f"the other is {other.act.instr.call}")]
-            thread.report(
-                "race",
-                instr.site,
-                message,
-                related=related,
-                fix="reset a semaphore before inviting the next signal",
-            )
-    act, clock = thread.act(instr), thread.hand_on()
-    change = Change(
-        value, clock if sets or latest.clock is None else np.maximum(clock, latest.clock), act, sets
-    )
-    semaphore.changes[thread] = change
-    semaphore.history.append(change)
-
-
-def report_overshoot(semaphore: Semaphore, wait: Act, value: int, change: Act) -> None:
-    wait.thread.report(
-        "semaphore-overshoot",
-        wait.instr.site,
-        f"{wait.thread.name} waits for '{semaphore.name}' to equal {value}, but it can step past that",
-        related=[(change.instr.site, f"{change.thread.name} changes it here")],
-    )
-
-
 def increment(thread: Thread, instr: ins.SemaphoreInc) -> bool:
-    cores = _remote_cores(thread, instr, instr.remote)
-    _signal(thread, instr, cores, instr.remote.offset.offset, instr.amount.at(thread.variables), sets=False)
-    return False
-
-
-def set_semaphore(thread: Thread, instr: ins.SemaphoreSet) -> bool:
-    semaphore, value = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
-    if value != semaphore.history[-1].value:
-        _check_sent(semaphore.word, Act(thread, thread.epoch, instr, 0, 1))
-    _change(thread, instr, semaphore, value, sets=True)
-    return False
-
-
-def wait_semaphore(thread: Thread, instr: ins.SemaphoreWait) -> bool:
-    semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
-    history = semaphore.history
-
-    def satisfies(change: Change) -> bool:
-        return change.value == wanted if instr.exact else change.value >= wanted
-
-    # Drop the values that are sure to be gone, and those that would not end the wait.
-    while len(history) > 1 and (
-        not satisfies(history[0]) or (history[1].act and thread.knows(history[1].act))
-    ):
-        history.popleft()
-    if not satisfies(history[0]):
-        return True
-    thread.learn(history[0].clock)
-    if instr.exact:
-        semaphore.last_wait = Change(wanted, None, thread.act(instr))
-        if later := next((change.act for change in history if change.value != wanted), None):
-            report_overshoot(semaphore, thread.act(instr), wanted, later)
+    cores, amount = _remote_cores(thread, instr, instr.remote), instr.amount.at(thread.variables)
+    signal(thread, instr, cores, instr.remote.offset.offset, amount, sets=False)
     return False

@@ -11,7 +11,7 @@ from tensix_sim.metal.stream import Block, Loop, Stream, listed
 
 
 def same_protocol(one: Stream, other: Stream) -> bool:
-    return one.executed == other.executed and _same_blocks(one.body, other.body)
+    return one is other or (one.executed == other.executed and _same_blocks(one.body, other.body))
 
 
 def _same_blocks(one: Block, other: Block) -> bool:

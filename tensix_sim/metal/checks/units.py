@@ -13,11 +13,15 @@ _RECONFIGURE = {
     "SrcB": "reconfig_data_format_srcb",
     "the packer": "pack_reconfig_data_format",
 }
+_OPERAND_ORDER = {
+    "matmul": "; a matmul takes its left operand in SrcB",
+    **dict.fromkeys(("sum", "max"), "; a reduction takes its data in SrcA and its scaler in SrcB"),
+}
 
 
 def startup(thread: Thread, instr: ins.Startup) -> bool:
-    if thread.number == ins.MATH and (thread.started or thread.inits):
-        when = "again" if thread.started else "after an init"
+    if thread.number == ins.MATH and (thread.started or thread.inits or thread.holding):
+        when = "again" if thread.started else "after an init" if thread.inits else "after tile_regs_acquire"
         message = f"{instr.call} runs {when}, and resets the Dst handshake"
         tolerated = instr.repeatable and not thread.holding
         thread.report("startup-order", instr.site, message, severity="warning" if tolerated else "error")
@@ -34,6 +38,8 @@ def set_formats(thread: Thread, instr: ins.SetFormats) -> bool:
 
 def init(thread: Thread, instr: ins.Init) -> bool:
     thread.inits[instr.unit] = instr
+    if instr.unit == "fpu" and thread.number == ins.MATH:
+        thread.pack_modes.pop("mask", None)  # all that math keeps there is a reduce_uninit since its init
     return False
 
 
@@ -45,20 +51,26 @@ def pack_mode(thread: Thread, instr: ins.PackMode) -> bool:
 def _check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: Format) -> None:
     latched, by = thread.formats.get(unit, (fmt, instr))
     if latched is not fmt:
-        swapped = isinstance(instr, ins.Unpack) and instr.operation.name == "matmul"
+        order = _OPERAND_ORDER.get(instr.operation.name, "") if isinstance(instr, ins.Unpack) else ""
         thread.report(
             "format-mismatch",
             instr.site,
             f"'{name}' is {fmt}, but {unit} is set up for {latched}: inits do not change formats",
             related=[(by.site, f"{by.call} latched {latched} here")],
-            fix=f"call {_RECONFIGURE[unit]} first" + "; a matmul takes its left operand in SrcB" * swapped,
+            fix=f"call {_RECONFIGURE[unit]} first{order}",
         )
 
 
-def _check_init(thread: Thread, instr: ins.Instr, unit: str, needed: str) -> None:
+def _check_init(thread: Thread, instr: ins.Fpu | ins.Sfpu, unit: str, needed: str) -> None:
     current = thread.inits.get(unit)
-    if current and current.name == needed and thread.started:
-        return
+    if current and current.name == needed:
+        in_doubt = current.stated or (
+            type(instr) is ins.Fpu and instr.operation.transpose != current.transpose
+        )
+        if in_doubt and (current.index, instr.index) not in thread.agreed:
+            _check_arguments(thread, instr, current)
+        if thread.started:
+            return
     in_force = f"{current.name} is in force" if current else f"no {unit.upper()} init has run"
     related = [(current.site, f"{current.name} is here")] if current else []
     if not (thread.started or thread.told_to_start):
@@ -73,13 +85,46 @@ def _check_init(thread: Thread, instr: ins.Instr, unit: str, needed: str) -> Non
         thread.report("wrong-init", instr.site, message, related=related, fix=fix, severity=severity)
 
 
+def _check_arguments(thread: Thread, instr: ins.Fpu | ins.Sfpu, init: ins.Init) -> None:
+    expected, given = dict(init.stated), _arguments(instr, thread.group.launch.settings.approx)
+    expected["transpose"] = init.transpose
+    if name := next((name for name, value in given.items() if expected.get(name, value) != value), None):
+        thread.report(
+            "wrong-init",
+            instr.site,
+            f"{instr.call} runs with {name}={given[name]}, but its init was given "
+            f"{name}={type(given[name])(expected[name])}",
+            related=[(init.site, "the init is here")],
+            severity="warning",
+            fix="give the init and the call the same arguments, and run the init again when they change",
+        )
+    else:
+        thread.agreed.add((init.index, instr.index))
+
+
+def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, int]:
+    """Those that the call shares with its init. `matmul_tiles` may leave `transpose` to the init."""
+    if isinstance(instr, ins.Sfpu):
+        return {
+            "approx": approx if instr.approx is None else bool(instr.approx),
+            "legacy": bool(instr.legacy),
+        }
+    operation, left = instr.operation, instr.unpack.src_b
+    given = {"ct": operation.cols, "rt": operation.rows}
+    if left and operation.rows > 1:
+        given["kt"] = left.offsets[1]
+    if operation.transpose or instr.call == "matmul_block":
+        given["transpose"] = operation.transpose
+    return given
+
+
 def unpack(thread: Thread, instr: ins.Unpack) -> bool:
     src, banks = thread.core.src, src_banks(instr.operation)
     if len(src.free) < banks:
         return True
     for _ in range(banks):
         thread.learn(src.free.popleft())
-    act = Act(thread, thread.epoch, instr, 0, 1 << 62)
+    act = Act(thread, thread.epoch, instr)
     for unit, operand in (("SrcA", instr.src_a), ("SrcB", instr.src_b)):
         if operand:
             _check_format(thread, instr, unit, operand.cb.name, operand.cb.format)
@@ -99,7 +144,7 @@ def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
             if page.settled_for is thread:  # a matmul reads each page many times
                 page.reads[thread] = act
             else:
-                read_page(thread, buffer, front + tile, act)
+                read_page(thread, buffer, front + tile, act, thread)
         elif 0 <= tile < thread.waited[cb.index]:
             report_past_end(thread, buffer, front + tile, act.instr)
         else:
@@ -124,26 +169,34 @@ def _check_slot(thread: Thread, instr: ins.Instr, slot: int) -> None:
         )
 
 
-def _read_slot(thread: Thread, instr: ins.Instr, slot: int) -> Slot | None:
+def _read_slot(thread: Thread, instr: ins.Instr, slot: int, adds_to_it: bool = False) -> Slot | None:
     written = thread.slots.get(slot)
     if not (thread.holding and 0 <= slot < thread.group.launch.dst_slots):
         _check_slot(thread, instr, slot)
     elif not written:
         lost = slot in thread.slots_ever
         message = f"{instr.call} reads Dst slot {slot}, which nothing wrote in this section, so it is zero"
-        # Packing a section that was left empty may be a way to make a tile of zeros.
-        meant = not lost and not thread.slots and isinstance(instr, ins.Pack)
+        if adds_to_it and not lost:
+            thread.sums_from_zero.add(instr.site)
+        # A sum may mean to start from a clear slot, and packing an empty section may be a way to make zeros.
+        makes_zeros = not lost and not thread.slots and isinstance(instr, ins.Pack)
+        meant = makes_zeros or (adds_to_it and instr.site in thread.sums_from_zero)
         thread.report("dst-unwritten", instr.site, message, severity="warning" if meant else "error")
     return written
 
 
-def _builds_by_mistake(operation: ins.Operation, earlier: ins.Instr) -> bool:
-    """A sum of products is meant, and so is a reduction onto its own result or onto one that was reloaded."""
+def _builds_by_mistake(operation: ins.Operation, old: Slot) -> bool:
+    """A sum of products is meant, and so is building on partial results that were reloaded or rescaled."""
+    earlier = old.instr
     if operation.name == "mul":
         return not (operation.reuse or earlier.call.startswith("mul_tiles"))
-    if operation.name in ("sum", "max") and isinstance(earlier, ins.Fpu):
+    if operation.name not in ("sum", "max", "matmul"):
+        return False
+    if isinstance(earlier, ins.Fpu):
+        if operation.name == "matmul":
+            return bool(old.reduced)
         return earlier.operation.init not in (operation.init, "copy_init")
-    return False
+    return isinstance(earlier, ins.Sfpu) and earlier.has_constants
 
 
 def fpu(thread: Thread, instr: ins.Fpu) -> bool:
@@ -154,18 +207,33 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
     _check_init(thread, instr, "fpu", operation.init)
     slot, count = instr.dst.at(thread.variables), operation.rows * operation.cols
     if operation.reuse:
-        old = _read_slot(thread, instr, slot)
+        old = _read_slot(thread, instr, slot, adds_to_it=operation.name == "add")
     else:
         _check_slot(thread, instr, slot + count - 1 if slot >= 0 else slot)
         old = thread.slots.get(slot)
-    if old and _builds_by_mistake(operation, old.instr):
+    if old and old.instr is not instr and _builds_by_mistake(operation, old):
         message = f"{instr.call} does not overwrite Dst slot {slot}: it builds on what is already there"
         related = [(old.instr.site, f"{old.instr.call} wrote it here")]
         thread.report("dst-accumulates", instr.site, message, related=related, severity="warning")
-    written = Slot(instr, operation.name in ("sum", "max") or bool(operation.reuse and old and old.reduced))
-    thread.slots.update(dict.fromkeys(range(slot, slot + count), written))
+    reduced = old.reduced if old and operation.reuse else None
+    if operation.name in ("sum", "max"):
+        reduced = operation.dim
+        _check_mask_is_on(thread, instr)
+    if count == 1:
+        thread.slots[slot] = Slot(instr, reduced)
+    else:
+        thread.slots.update(dict.fromkeys(range(slot, slot + count), Slot(instr, reduced)))
     src.free.extend([thread.hand_on()] * src_banks(operation))
     return False
+
+
+def _check_mask_is_on(thread: Thread, instr: ins.Fpu) -> None:
+    init, uninit = thread.inits.get("fpu"), thread.pack_modes.get("mask")
+    if uninit and init and init.name == instr.operation.init:
+        message = f"{instr.call} needs {init.name}, which reduce_uninit has undone"
+        related = [(uninit.site, "reduce_uninit is here")]
+        fix = "call reduce_init again, or keep reduce_uninit until after the last reduction"
+        thread.report("wrong-init", instr.site, message, related=related, fix=fix, severity="warning")
 
 
 def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
@@ -174,10 +242,13 @@ def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
     if instr.named_mask and (named := instr.named_mask.at(thread.variables)) != slots[1]:
         message = f"{instr.call} takes its mask from slot {slots[1]}, next to the data, and not from {named}"
         thread.report("ignored-argument", instr.site, message, severity="warning")
-    operands = [_read_slot(thread, instr, slot) for slot in slots]
-    if (slot := instr.dst.at(thread.variables)) not in slots:
-        _check_slot(thread, instr, slot)
-    thread.slots[slot] = Slot(instr, any(operand and operand.reduced for operand in operands))
+    out, reduced = instr.dst.at(thread.variables), None
+    for slot in slots:
+        if operand := _read_slot(thread, instr, slot, adds_to_it=slot == out and instr.routine == "add"):
+            reduced = reduced or operand.reduced
+    if out not in slots:
+        _check_slot(thread, instr, out)
+    thread.slots[out] = Slot(instr, reduced)
     return False
 
 
@@ -244,7 +315,7 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     thread.has_packed = True
     _check_format(thread, instr, "the packer", cb.name, cb.format)
     slot, mask = _read_slot(thread, instr, instr.dst.at(thread.variables)), modes.get("mask")
-    if slot and mask and mask.value and not slot.reduced:
+    if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
         message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
     offset = thread.packed[cb.index] if instr.page is None else instr.page.at(thread.variables)
@@ -256,7 +327,7 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     buffer, index = thread.core.buffers[cb.index], thread.write_page[cb.index] + offset
     if offset >= 0 and index < cb.pages:
         accumulates = "l1_acc" in modes and modes["l1_acc"].value
-        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, 0, 1 << 62), accumulates)
+        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, writes=True), thread, accumulates)
     elif 0 <= offset < thread.reserved[cb.index]:
         report_past_end(thread, buffer, index, instr)
     else:

@@ -1,0 +1,142 @@
+"""Semaphores: the order that a wait guarantees, and changes that race or step past a wait."""
+
+from itertools import product
+
+import numpy as np
+
+from tensix_sim.metal import instructions as ins
+from tensix_sim.metal.checks.pages import check_sent
+from tensix_sim.metal.checks.state import Act, Additions, Change, CoreState, Group, Semaphore, Thread
+
+_VALUES = 2**32
+
+
+def find_senders(group: Group) -> None:
+    for thread in group.threads:
+        listing = thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ()
+        for remote in {instr.remote for instr in listing if isinstance(instr, ins.SemaphoreInc)}:
+            sizes = zip((remote.x0, remote.y0), group.launch.program.grid, strict=True)
+            for x, y in product(*(range(size) if at.terms else [at.offset] for at, size in sizes)):
+                if core := group.cores.get((x, y)):
+                    core.semaphores[remote.offset.offset].senders.add(thread)
+
+
+def signal(
+    thread: Thread,
+    instr: ins.Write | ins.SemaphoreInc,
+    cores: list[CoreState],
+    address: int,
+    value: int,
+    sets: bool,
+) -> None:
+    # Packets from one core to another on one NoC keep their order, so the signal follows earlier writes.
+    thread.finish(thread.leaving[instr.noc])
+    for core in cores:
+        thread.finish(thread.arriving[instr.noc].pop(core.place, {}))
+    for core in cores:
+        _change(thread, instr, core.semaphores[address], value, sets)
+
+
+def _change(thread: Thread, instr: ins.Instr, semaphore: Semaphore, operand: int, sets: bool) -> None:
+    latest = semaphore.history[-1]
+    value = (operand if sets else latest.value + operand) % _VALUES
+    waited = semaphore.last_wait
+    if waited and waited.act and value != waited.value and not thread.knows(waited.act):
+        report_overshoot(semaphore, waited.act, waited.value, thread.act(instr))
+    for other in semaphore.changes.values():
+        commute = not (sets or other.sets) or (sets and other.sets and other.value == value)
+        if other.act and not commute and not thread.knows(other.act):
+            message = f"{thread.name} and {other.act.thread.name} race on semaphore '{semaphore.name}'"
+            related = [(other.act.instr.site, f"the other is {other.act.instr.call}")]
+            thread.report(
+                "race",
+                instr.site,
+                message,
+                related=related,
+                fix="reset a semaphore before inviting the next signal",
+            )
+    act, clock = thread.act(instr), thread.hand_on()
+    so_far = clock if sets or latest.clock is None else np.maximum(clock, latest.clock)
+    change = Change(value, so_far, act, sets, latest.number + 1)
+    semaphore.changes[thread] = change
+    semaphore.history.append(change)
+    if sets or value < latest.value:
+        semaphore.base = change
+        semaphore.unseen.clear()
+    elif len(semaphore.senders) > 1:
+        additions = semaphore.unseen.setdefault(thread, Additions())
+        additions.total += operand
+        additions.steps.append((operand, clock))
+
+
+def report_overshoot(semaphore: Semaphore, wait: Act, value: int, change: Act) -> None:
+    wait.thread.report(
+        "semaphore-overshoot",
+        wait.instr.site,
+        f"{wait.thread.name} waits for '{semaphore.name}' to equal {value}, but it can step past that",
+        related=[(change.instr.site, f"{change.thread.name} changes it here")],
+    )
+
+
+def store(thread: Thread, instr: ins.SemaphoreSet) -> bool:
+    semaphore, value = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+    if value != semaphore.history[-1].value:
+        check_sent(semaphore.word, thread.act(instr))
+    _change(thread, instr, semaphore, value, sets=True)
+    return False
+
+
+def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
+    """A wait for a minimum that several senders can meet is held until all that can run have run.
+
+    Every signal that might end it has then been seen, and not only those that the walk came to first.
+    """
+    semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+    history, group = semaphore.history, thread.group
+
+    def satisfies(change: Change) -> bool:
+        return change.value == wanted if instr.exact else change.value >= wanted
+
+    # Drop the values that are sure to be gone, and those that would not end the wait.
+    while len(history) > 1 and (
+        not satisfies(history[0]) or (history[1].act and thread.knows(history[1].act))
+    ):
+        history.popleft()
+    if not satisfies(history[0]):
+        return True
+    if instr.exact:
+        thread.learn(history[0].clock)
+        semaphore.last_wait = Change(wanted, None, thread.act(instr))
+        if later := next((change.act for change in history if change.value != wanted), None):
+            report_overshoot(semaphore, thread.act(instr), wanted, later)
+    elif not semaphore.unseen or history[0].number < semaphore.base.number:
+        thread.learn(history[0].clock)
+    elif group.let_go is thread:
+        group.let_go = None
+        _learn_what_is_certain(thread, semaphore, spare=history[-1].value - wanted)
+    else:
+        if thread not in group.held:
+            group.held.append(thread)
+        return True
+    return False
+
+
+def _learn_what_is_certain(waiter: Thread, semaphore: Semaphore, spare: int) -> None:
+    """The signals come in any order, and those that add up to `spare` may all be yet to come."""
+    waiter.learn(semaphore.base.clock)
+    senders = semaphore.unseen
+    for additions in senders.values():
+        while additions.total > spare:
+            amount, clock = additions.steps.popleft()
+            additions.total -= amount
+            waiter.learn(clock)
+    # If one more must have come, that shows whatever all of the candidates had learnt.
+    while sum(additions.total for additions in senders.values()) > spare:
+        firsts = {sender: additions.steps[0][1] for sender, additions in senders.items() if additions.steps}
+        common = np.minimum.reduce(list(firsts.values()))
+        waiter.learn(common)
+        earliest = [sender for sender, clock in firsts.items() if clock[sender.id] <= common[sender.id]]
+        if not earliest:
+            break
+        for sender in earliest:
+            senders[sender].total -= senders[sender].steps.popleft()[0]
