@@ -45,6 +45,7 @@ def _no_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
+@_no_cycle_collection()
 def simulate(
     program: AnyProgram,
     inputs: Mapping[str, Any] | None = None,

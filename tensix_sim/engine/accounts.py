@@ -72,9 +72,9 @@ class Accounts:
         shares: defaultdict[str, float] = defaultdict(float)
         for thread in self._threads.get(self._last, []):
             if THREADS[thread.number] == thread_name:
-                for price, busy in zip(thread.prices, thread.busy, strict=True):
-                    for key, cycles in price.terms:
-                        shares[key] += busy * cycles / max(price.cycles, 1)
+                for step, busy in zip(thread.steps, thread.busy, strict=True):
+                    for key, cycles in step.price.terms:
+                        shares[key] += busy * cycles / max(step.cycles, 1)
         return shares
 
     def summary(self) -> model.Summary:
@@ -146,7 +146,7 @@ def _lines(threads: list[Thread]) -> list[model.LineSummary]:
             line.busy += busy
             line.stalled += stalled
             for split, key, cycles in (
-                (line.units, thread.prices[instr.index].unit, busy),
+                (line.units, thread.steps[instr.index].price.unit, busy),
                 (line.stalls, stall_reason(instr), stalled),
             ):
                 if cycles:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import SRC_BANKS, Launch
-from tensix_sim.metal.stream import Stream
 from tensix_sim.metal.tensor import ceil_div
 from tensix_sim.numerics import SfpuLibrary
 
@@ -50,16 +49,8 @@ class Costs:
     def __init__(self, launch: Launch) -> None:
         self._chip, self._settings = launch.chip, launch.settings
         self._prices: dict[Terms, Price] = {}
-        self._streams: dict[Stream, tuple[list[Price], list[int]]] = {}
         self.accumulating_pack = self._priced((self._term("pack.accumulate"),)).cycles
         self.pack_drain = self._priced((self._term("pack.drain"),)).cycles
-
-    def of_stream(self, stream: Stream, thread: int) -> tuple[list[Price], list[int]]:
-        """Each instruction's price and its cycles. Cores that share a stream share these too."""
-        if stream not in self._streams:
-            prices = [self.price(instr, thread) for instr in stream.instructions]
-            self._streams[stream] = prices, [price.cycles for price in prices]
-        return self._streams[stream]
 
     def price(self, instr: ins.Instr, thread: int) -> Price:
         return self._priced(self._terms(instr, thread))

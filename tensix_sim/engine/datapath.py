@@ -122,10 +122,18 @@ class DataPath:
                 self._wide_src = self._settings.fp32_dest and Format.FP32 in self._src_formats
         self._starting = isinstance(instr, ins.Startup)
 
-    def unpack(self, instr: ins.Unpack, page_a: int, page_b: int) -> None:
-        a = self._unpacked(instr, instr.src_a, page_a, self._src_formats[0]) if instr.src_a else []
-        b = self._unpacked(instr, instr.src_b, page_b, self._src_formats[1]) if instr.src_b else []
-        self._src.append((a, b))
+    def unpack(self, instr: ins.Unpack, variables: list[int], read_page: list[int]) -> None:
+        a, b, formats = instr.src_a, instr.src_b, self._src_formats
+        self._src.append(
+            (
+                self._unpacked(instr, a, read_page[a.cb.index] + a.first.at(variables), formats[0])
+                if a
+                else [],
+                self._unpacked(instr, b, read_page[b.cb.index] + b.first.at(variables), formats[1])
+                if b
+                else [],
+            )
+        )
 
     def _unpacked(
         self, instr: ins.Unpack, operand: ins.Operand, first: int, fmt: Format | None
@@ -148,17 +156,16 @@ class DataPath:
 
     # The math thread
 
-    def configure_math(self, instr: ins.Instr) -> None:
-        if type(instr) is ins.Init:
-            if instr.unit == "fpu":
-                self._fpu_init = instr
-            else:
-                self._sfpu_init = instr.name
+    def init(self, instr: ins.Init) -> None:
+        if instr.unit == "fpu":
+            self._fpu_init = instr
+        else:
+            self._sfpu_init = instr.name
 
-    def fpu(self, instr: ins.Fpu, slot: int) -> Tile | None:
+    def fpu(self, instr: ins.Fpu, variables: list[int]) -> Tile | None:
         key = (instr.index, id(self._fpu_init))
         step, operation = self._fpu_steps.get(key) or self._fpu_steps.setdefault(key, self._fpu_step(instr))
-        slot = (self._math_base + slot) % len(self._dst)
+        slot = (self._math_base + instr.dst.at(variables)) % len(self._dst)
         a, b = self._src.popleft()
         self._computed[slot] = True
         step(operation, a, b, slot)
@@ -265,8 +272,8 @@ class DataPath:
         elif isinstance(instr, ins.PackMode):
             self._pack_modes[instr.setting] = instr.value
 
-    def pack(self, instr: ins.Pack, slot: int, page: int) -> Tile:
-        slot = (self._pack_base + slot) % len(self._dst)
+    def pack(self, instr: ins.Pack, variables: list[int], page: int) -> Tile:
+        slot = (self._pack_base + instr.dst.at(variables)) % len(self._dst)
         computed, address = self._computed[slot], instr.cb.address + page * instr.cb.page_bytes
         convert = self._packs.get((instr.index, computed)) or self._pack_operation(instr, computed)
         tile = self._defer(convert, self._dst[slot] or _ZERO)

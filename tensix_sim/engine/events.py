@@ -4,6 +4,7 @@ import numpy as np
 
 from tensix_sim import numerics
 from tensix_sim.engine.core import Thread, stall_reason
+from tensix_sim.engine.steps import Step
 from tensix_sim.engine.tiles import Evaluator, Tile
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import Launch
@@ -34,15 +35,15 @@ class EventLog:
             infos = [
                 InstructionInfo(
                     number,
-                    type(instr).__name__,
-                    instr.call,
-                    instruction_text(instr, names),
-                    price.unit,
-                    instr.site[0].file,
-                    instr.site[0].line,
-                    thread.push_delay if isinstance(instr, ins.Push) else 0,
+                    step.kind.__name__,
+                    step.instr.call,
+                    instruction_text(step.instr, names),
+                    step.price.unit,
+                    step.instr.site[0].file,
+                    step.instr.site[0].line,
+                    step.handover if step.kind is ins.Push else 0,
                 )
-                for instr, price in zip(thread.cursor.stream.instructions, thread.prices, strict=True)
+                for step in thread.steps
             ]
             self._threads[thread] = (
                 core,
@@ -50,15 +51,16 @@ class EventLog:
             )
             thread.log = self
 
-    def work(self, thread: Thread, instr: ins.Instr, cycles: int) -> int:
-        touched = self._touched(thread, instr)
+    def work(self, thread: Thread, step: Step) -> int:
+        touched = self._touched(thread, step.instr)
         details = tuple([touched.get(column, NONE) for column in _TOUCHED]) if touched else _NOTHING
-        return self._add(thread, instr, cycles, (NONE, NONE, *details))
+        return self._add(thread, step, step.cycles, (NONE, NONE, *details))
 
-    def stall(self, thread: Thread, instr: ins.Instr, cycles: int, cause: int) -> int:
+    def stall(self, thread: Thread, step: Step, cycles: int, cause: int) -> int:
+        instr = step.instr
         reason = self.stall_reasons.setdefault(stall_reason(instr), len(self.stall_reasons))
         buffer = instr.cb.index if isinstance(instr, ins.BufferOp) else NONE
-        return self._add(thread, instr, cycles, (reason, cause, buffer, *_NOTHING[1:]))
+        return self._add(thread, step, cycles, (reason, cause, buffer, *_NOTHING[1:]))
 
     def keep(self, event: int, tile: Tile | None) -> None:
         """Note the tile that `event` made, while the run is still small."""
@@ -78,15 +80,15 @@ class EventLog:
         distinct = {id(tile): tile for tile in self._tiles.values()}
         return [_as_float32(distinct[identity], evaluator) for identity in self._kept]
 
-    def _add(self, thread: Thread, instr: ins.Instr, cycles: int, rest: tuple[int, ...]) -> int:
+    def _add(self, thread: Thread, step: Step, cycles: int, rest: tuple[int, ...]) -> int:
         core, numbers = self._threads[thread]
         end = self._start + thread.now
-        self._rows.append((core, thread.number, end - cycles, end, numbers[instr.index], *rest))
+        self._rows.append((core, thread.number, end - cycles, end, numbers[step.index], *rest))
         return len(self._rows) - 1
 
     def _touched(self, thread: Thread, instr: ins.Instr) -> dict[str, int]:
         launch, variables = self._launch, thread.cursor.variables
-        section = thread.core.dst.pushed if thread.number == ins.MATH else thread.core.dst.popped
+        section = (thread.core.dst.back if thread.number == ins.MATH else thread.core.dst.front).used
         base = section % launch.dst_sections * launch.dst_slots
         match instr:
             case ins.BufferOp():

@@ -6,6 +6,7 @@ from functools import partial
 
 from tensix_sim.engine.core import CoreState, Thread
 from tensix_sim.engine.network import Network, Packet, Pending, Port
+from tensix_sim.engine.steps import Step
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.tensor import shard_owner
 
@@ -27,36 +28,72 @@ class NocInterface:
         self._here = (thread.core.place.x, thread.core.place.y)
         self._ports = [network.core_port(noc, *self._here) for noc in (0, 1)]
         self._latest: Packet | None = None
-        self.outstanding = network.outstanding
-        self.pending = {
-            until: [Pending(thread.rank) for _ in self._ports]
+        self._pending = {
+            until: [Pending(thread.rank, thread.wakeup, thread.core.clock.woken) for _ in self._ports]
             for until in ("reads", "writes", "flushed", "atomics")
         }
-        self.reads, self.unsent = self.pending["reads"], self.pending["flushed"]
+        self._reads, self._unsent = self._pending["reads"], self._pending["flushed"]
+        self._data = thread.core.data if ordered else thread.data  # an ordered packet keeps its own time
 
-    def start(self, instr: ins.Read | ins.Write | ins.SemaphoreInc) -> None:
-        thread, variables, noc = self._thread, self._variables, instr.noc
-        data = thread.core.data if self._ordered else thread.data  # the packet keeps its own time
-        move: Callable[..., object] | None = None
-        if type(instr) is ins.Read:
-            route = self._network.route(self._port(instr.remote, noc), self._ports[noc])
-            packet = Packet(route, instr.size.at(variables), thread.event, self.reads[noc])
-            move = data.read if data else None
-        elif type(instr) is ins.Write:
-            packet = self._write(instr)
-            move = data.write if data and not instr.flag else None
-        else:
-            assert isinstance(instr, ins.SemaphoreInc)
-            route = self._network.route(self._ports[noc], self._port(instr.remote, noc))
-            packet = Packet(route, _WORD_BYTES, thread.event, self.pending["atomics"][noc], self.unsent[noc])
-            amount = instr.amount.at(variables)
-            self._signal(packet, instr.remote, instr.remote.cores(variables), lambda old: old + amount)
-        if move and self._ordered:
-            packet.on_send = partial(move, instr, variables.copy())
-        elif move:
-            move(instr, variables)
+    def read(self, step: Step) -> bool:
+        """Start a read. Like the other waits, it gives False if the thread has to block first."""
+        thread, instr, variables = self._thread, step.instr, self._variables
+        pending = self._reads[instr.noc]
+        if not self._take_slot(pending, step):
+            return False
+        source, here = self._port(instr.remote, instr.noc), self._ports[instr.noc]
+        packet = Packet(self._network.route(source, here), instr.size.at(variables), thread.event, pending)
+        if self._data and self._ordered:
+            packet.on_send = partial(self._data.read, instr, variables.copy())
+        elif self._data:
+            self._data.read(instr, variables)
         self._latest = packet
         self._network.issue(thread.now, packet)
+        return True
+
+    def write(self, step: Step) -> bool:
+        """Start a write, a multicast or a semaphore's increment."""
+        instr, variables = step.instr, self._variables
+        if not self._take_slot(self._unsent[instr.noc], step):
+            return False
+        packet = self._write(instr) if step.kind is ins.Write else self._increment(instr)
+        if self._data and step.kind is ins.Write and not instr.flag:
+            if self._ordered:
+                packet.on_send = partial(self._data.write, instr, variables.copy())
+            else:
+                self._data.write(instr, variables)
+        self._latest = packet
+        self._network.issue(self._thread.now, packet)
+        return True
+
+    def barrier(self, step: Step) -> bool:
+        thread, pending = self._thread, self._pending[step.instr.until][step.instr.noc]
+        if pending.count:
+            thread.blocked_at, pending.wake_at = step, 0
+            return False
+        thread.stall_until(pending.last, step)
+        thread.work(step)
+        return True
+
+    def _take_slot(self, pending: Pending, step: Step) -> bool:
+        """Wait for a free command slot, and fill it."""
+        thread = self._thread
+        if pending.count >= self._network.outstanding:
+            thread.blocked_at, pending.wake_at = step, self._network.outstanding - 1
+            return False
+        if pending.woken_at > thread.now:
+            thread.stall_until((math.ceil(pending.woken_at), -1), step)
+        thread.work(step)
+        return True
+
+    def _increment(self, instr: ins.SemaphoreInc) -> Packet:
+        noc, amount = instr.noc, instr.amount.at(self._variables)
+        route = self._network.route(self._ports[noc], self._port(instr.remote, noc))
+        packet = Packet(
+            route, _WORD_BYTES, self._thread.event, self._pending["atomics"][noc], self._unsent[noc]
+        )
+        self._signal(packet, instr.remote, instr.remote.cores(self._variables), lambda old: old + amount)
+        return packet
 
     def _write(self, instr: ins.Write) -> Packet:
         thread, noc, remote = self._thread, instr.noc, instr.remote
@@ -68,10 +105,14 @@ class NocInterface:
             receivers = [core for core in receivers if instr.loopback or core != self._here]
             target = tuple(self._network.core_port(noc, *core) for core in receivers or [self._here])
             if instr.num_dests.at(self._variables) != len(receivers):
-                self.pending["writes"][noc].count += 1  # the acknowledgements will never add up
+                self._pending["writes"][noc].count += 1  # the acknowledgements will never add up
         route = self._network.route(self._ports[noc], target)
         packet = Packet(
-            route, instr.size.at(self._variables), thread.event, self.pending["writes"][noc], self.unsent[noc]
+            route,
+            instr.size.at(self._variables),
+            thread.event,
+            self._pending["writes"][noc],
+            self._unsent[noc],
         )
         if instr.flag:
             assert isinstance(remote, ins.CoreRange)

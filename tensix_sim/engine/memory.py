@@ -99,14 +99,33 @@ def _edge_padding(rows: int, cols: int) -> Padding | None:
     return padding
 
 
+class _TiledMatrix:
+    """The tiles of a matrix, where they lie in it. An output that is kept so needs no second copy."""
+
+    def __init__(self, down: int, across: int) -> None:
+        self.matrix = np.zeros((down * TILE, across * TILE), np.float32)
+        self._grid, self._across = self.matrix.reshape(down, TILE, across, TILE).swapaxes(1, 2), across
+
+    def __getitem__(self, pages: list[int]) -> Tiles:
+        return self._grid[np.divmod(pages, self._across)]
+
+    def __setitem__(self, pages: list[int], tiles: Tiles) -> None:
+        self._grid[np.divmod(pages, self._across)] = tiles
+
+
 class TensorStore:
     """A tensor's tiles, in its own format, wherever on the chip they lie."""
 
     def __init__(self, tensor: Tensor, evaluator: Evaluator) -> None:
         self.tensor, self._evaluator = tensor, evaluator
         fmt = tensor.format
-        shape, dtype = ((fmt.tile_bytes,), np.uint8) if fmt.is_block else ((TILE, TILE), np.float32)
-        self.stored: numerics.Stored = np.zeros((tensor.tiles, *shape), dtype)
+        self._stored: numerics.Stored | _TiledMatrix
+        if fmt.is_block:
+            self._stored = np.zeros((tensor.tiles, fmt.tile_bytes), np.uint8)
+        elif tensor.role == "output":
+            self._stored = _TiledMatrix(tensor.tile_rows, tensor.tile_cols)
+        else:
+            self._stored = np.zeros((tensor.tiles, TILE, TILE), np.float32)
         self._pages = tensor.tiles
         self._ragged = any(size % TILE for size in tensor.matrix)
         self._unsettled: dict[int, Tile] = {}
@@ -128,21 +147,27 @@ class TensorStore:
         if poison and self._ragged:
             self._poison(tiles)
         if self.tensor.format.is_block:
-            self.stored = numerics.host_encode(tiles, self.tensor.format)
+            self._stored = numerics.host_encode(tiles, self.tensor.format)
             return tiles
         for first in range(0, 0 if exact else len(tiles), BATCH):  # in place, as the tensor may be large
             tiles[first : first + BATCH] = numerics.host_encode(
                 tiles[first : first + BATCH], self.tensor.format
             )
-        self.stored = tiles
+        self._stored = tiles
         return tiles
 
     def array(self) -> NDArray[np.float32]:
         rows, cols = self.tensor.matrix
-        tiles = numerics.host_decode(self.stored, self.tensor.format)
-        whole = numerics.untilize(tiles, self.tensor.tile_rows * TILE, cols)
+        if isinstance(self._stored, _TiledMatrix):
+            whole = self._stored.matrix[:, :cols]
+        else:
+            tiles = numerics.host_decode(self._stored, self.tensor.format)
+            whole = numerics.untilize(tiles, self.tensor.tile_rows * TILE, cols)
         matrices = whole.reshape(math.prod(self.tensor.shape[:-2]), -1, cols)[:, :rows]
         return np.ascontiguousarray(matrices).reshape(self.tensor.shape)
+
+    def decoded(self, pages: list[int]) -> Tiles:
+        return numerics.host_decode(self._stored[pages], self.tensor.format)
 
     def load(self, page: int) -> Tile:
         if not 0 <= page < self._pages:
@@ -150,9 +175,9 @@ class TensorStore:
         padding = self._written_padding.get(page)
         if padding is None and self._ragged:
             padding = self.padding(page)
-        if not self.writable:
-            return Tile(self.stored, page, self.tensor.format, padding)
-        return self._unsettled.get(page) or Tile(self.stored[[page]], 0, self.tensor.format, padding)
+        if not self.writable and type(self._stored) is np.ndarray:
+            return Tile(self._stored, page, self.tensor.format, padding)
+        return self._unsettled.get(page) or Tile(self._stored[[page]], 0, self.tensor.format, padding)
 
     def store(self, page: int, tile: Tile) -> None:
         if 0 <= page < self._pages:
@@ -179,7 +204,7 @@ class TensorStore:
     def _settle(self) -> None:
         pages, tiles = list(self._unsettled), list(self._unsettled.values())
         for first in range(0, len(pages), BATCH):
-            self.stored[pages[first : first + BATCH]] = gather(tiles[first : first + BATCH])
+            self._stored[pages[first : first + BATCH]] = gather(tiles[first : first + BATCH])
         for page, tile in self._unsettled.items():
             if tile.padding is not None or page in self._written_padding:
                 self._written_padding[page] = None if tile.padding is None else tile.padding.copy()

@@ -1,10 +1,10 @@
 """The two NoCs and the DRAM banks. A packet books each link on its route for as long as it takes to pass."""
 
-import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
+from math import ceil
 
 from tensix_sim.chip import Chip, FloorPlan, Link, Node
 from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
@@ -13,26 +13,23 @@ from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
 class Pending:
     """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
 
-    __slots__ = ("_wake_at", "_wakeup", "count", "last", "rank")
+    __slots__ = ("_wakeup", "_woken", "count", "last", "rank", "wake_at", "woken_at")
 
-    def __init__(self, rank: int) -> None:
-        self.rank = rank
+    def __init__(self, rank: int, wakeup: Wakeup, woken: deque[Wakeup]) -> None:
+        self.rank, self._wakeup, self._woken = rank, wakeup, woken
         self.count = 0
         self.last: Stamp = FROM_THE_START
-        self._wake_at = -1
-
-    def until_at_most(self, count: int, wakeup: Wakeup) -> Wakeup:
-        self._wake_at, self._wakeup = count, wakeup
-        return wakeup
+        self.wake_at = -1  # the count that the blocked kernel waits for
+        self.woken_at = 0.0
 
     def finish(self, now: float, done: float, event: int) -> None:
         """At `now` it becomes known that a packet, issued by `event`, finishes at `done`."""
         if done > self.last[0]:
-            self.last = (math.ceil(done), event)
+            self.last = (ceil(done), event)
         self.count -= 1
-        if self.count == self._wake_at:
-            self._wake_at = -1
-            self._wakeup.fire(now - self._wakeup.env.now)
+        if self.count == self.wake_at:
+            self.wake_at, self.woken_at = -1, now
+            self._woken.append(self._wakeup)
 
 
 @dataclass(slots=True, eq=False)
@@ -81,7 +78,7 @@ class Packet:
 
 class Network:
     def __init__(self, clock: Clock, chip: Chip) -> None:
-        self._at = clock.at
+        self._clock = clock
         self.plan = FloorPlan(chip)
         noc, dram = chip["speed.noc"], chip["speed.dram"]
         self.outstanding: int = chip["noc.outstanding"]
@@ -119,18 +116,18 @@ class Network:
 
     def issue(self, now: int, packet: Packet) -> None:
         """Start a transfer, as several packets if it is too large for one. A read first sends its request."""
-        route = packet.route
+        route, done = packet.route, packet.done
         while packet.size > self._packet_bytes:
             packet.size -= self._packet_bytes
-            self.issue(now, Packet(route, self._packet_bytes, packet.event, packet.done, packet.sent, packet))
-        packet.done.count += 1
+            self.issue(now, Packet(route, self._packet_bytes, packet.event, done, packet.sent, packet))
+        done.count += 1
         if packet.sent:
             packet.sent.count += 1
-            self._at(now, packet.done.rank, self._queue, packet)
+            self._clock.at(float(now), done.rank, self._queue, packet)
         elif route.source.bank:
-            self._at(now + route.back + self._dram_latency, packet.done.rank, self._fetch, packet)
+            self._clock.at(now + route.back + self._dram_latency, done.rank, self._fetch, packet)
         else:
-            self._at(now + route.back, packet.done.rank, self._queue, packet)
+            self._clock.at(now + route.back, done.rank, self._queue, packet)
 
     def link_busy(self) -> dict[Link, float]:
         """The cycles for which each link between two routers carried something."""
@@ -150,23 +147,27 @@ class Network:
         return bank.free
 
     def _fetch(self, now: float, packet: Packet) -> None:
-        assert packet.route.source.bank
+        bank = packet.route.source.bank
+        assert bank
         # The reply streams out while the bank is still reading.
-        ready = self._serve(packet.route.source.bank, now, packet.size, False) - packet.size * self._byte_time
-        self._at(max(now, ready), packet.done.rank, self._queue, packet)
+        ready = self._serve(bank, now, packet.size, False) - packet.size * self._byte_time
+        self._clock.at(ready if ready > now else now, packet.done.rank, self._queue, packet)
 
     def _queue(self, now: float, packet: Packet) -> None:
         port = packet.route.source
-        port.queue.append(packet)
-        if len(port.queue) == 1:
+        if not port.queue:
             if port.free <= now:
-                self._send(now, port)
-            else:
-                self._at(port.free, packet.done.rank, self._send, port)
+                self._send(now, packet)
+                return
+            self._clock.at(port.free, packet.done.rank, self._send_next, port)
+        port.queue.append(packet)
 
-    def _send(self, now: float, port: Port) -> None:
-        packet = port.queue.popleft()
-        route = packet.route
+    def _send_next(self, now: float, port: Port) -> None:
+        self._send(now, port.queue.popleft())
+
+    def _send(self, now: float, packet: Packet) -> None:
+        route, clock = packet.route, self._clock
+        port = route.source
         length = packet.size * self._byte_time + self._overhead
         start = now if port.held is route else now + route.setup
         port.held = route if (packet.whole or packet).linked else None
@@ -175,18 +176,18 @@ class Network:
         port.free = end = start + length
         self.route_busy[route.index] += length
         if port.queue:
-            self._at(end, port.queue[0].done.rank, self._send, port)
+            clock.at(end, port.queue[0].done.rank, self._send_next, port)
         if packet.on_send:
             packet.on_send()
         if packet.on_arrival:
             for target, latency in zip(route.targets, route.latencies, strict=True):
-                self._at(end + latency, packet.done.rank, packet.on_arrival, target)
+                clock.at(end + latency, packet.done.rank, packet.on_arrival, target)
         if not packet.sent:
             packet.done.finish(now, end + route.latencies[0], packet.event)
             return
         packet.sent.finish(now, end, packet.event)
         if route.targets[0].bank:
-            self._at(start + route.latencies[0], packet.done.rank, self._store, packet)
+            clock.at(start + route.latencies[0], packet.done.rank, self._store, packet)
         else:
             packet.done.finish(now, end + max(route.latencies) + route.back, packet.event)
 
@@ -195,49 +196,45 @@ class Network:
 
         A blocked packet keeps the links behind it, but for what the routers in between can buffer.
         """
-        link_free, ends = self._link_free, []
-        for link in links:
-            if link_free[link] > start:
-                break
-        else:  # the way is clear
-            for link in links:
-                link_free[link] = start + length
-            return start
+        link_free, slack = self._link_free, self._router_slack
+        end = unblocked = start + length
         for link in links:
             if link_free[link] > start:
                 start = link_free[link]
-            ends.append(start + length)
-        held = start + length
-        for link in reversed(links):
-            end = ends.pop()
-            if end > held:
-                held = end
-            link_free[link] = held
-            held -= self._router_slack
+                end = start + length
+            link_free[link] = end
+        if end > unblocked:
+            for link in reversed(links):
+                if end > link_free[link]:
+                    link_free[link] = end
+                else:
+                    end = link_free[link]
+                    if end == unblocked:  # so is every link before it
+                        break
+                end -= slack
         return start
 
     def _store(self, now: float, packet: Packet) -> None:
         bank = packet.route.targets[0].bank
         assert bank
-        stored = max(
-            self._serve(bank, now, packet.size, True) - self._write_slack, now + packet.size * self._byte_time
-        )
+        written = self._serve(bank, now, packet.size, True) - self._write_slack
+        arrived = now + packet.size * self._byte_time
+        stored = written if written > arrived else arrived
         packet.done.finish(now, stored + self._write_latency + packet.route.back, packet.event)
 
     def _new_route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
-        targets = to if isinstance(to, tuple) else (to,)
-        paths = [self.plan.route(source.noc, source.node, target.node) for target in targets]
-        farthest = max(range(len(targets)), key=lambda index: len(paths[index]))
-        route = Route(
-            len(self._routes),
-            source,
-            targets,
-            tuple(dict.fromkeys(chain.from_iterable(paths))),
-            tuple(map(self._latency, paths)),
-            self._latency(self.plan.route(source.noc, targets[farthest].node, source.node)),
-            self._multicast_hop * (len(paths[farthest]) - 1) if isinstance(to, tuple) else 0,
-        )
-        source.routes[to] = route
+        way, noc = self.plan.route, source.noc
+        targets: tuple[Port, ...]
+        if isinstance(to, Port):
+            targets, farthest, links, setup = (to,), to, way(noc, source.node, to.node), 0.0
+            latencies: tuple[float, ...] = (self._latency(links),)
+        else:
+            paths = [way(noc, source.node, target.node) for target in to]
+            longest = max(paths, key=len)
+            targets, farthest, links = to, to[paths.index(longest)], tuple(dict.fromkeys(chain(*paths)))
+            latencies, setup = tuple(map(self._latency, paths)), self._multicast_hop * (len(longest) - 1)
+        back = self._latency(way(noc, farthest.node, source.node))
+        route = source.routes[to] = Route(len(self._routes), source, targets, links, latencies, back, setup)
         self._routes.append(route)
         self.route_busy.append(0.0)
         return route

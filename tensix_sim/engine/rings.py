@@ -1,68 +1,51 @@
 """The handshake that circular buffers, the Src banks and the Dst sections all follow."""
 
+from collections import deque
+
 from tensix_sim.engine.clock import FROM_THE_START, Stamp, Wakeup
 
 
+class End:
+    """The producer's or the consumer's end of a ring.
+
+    It may use the pages that the other end has handed over, each from the time in its stamp.
+    """
+
+    __slots__ = ("_wanted", "_woken", "blocked", "other", "pages", "received", "stamps", "used")
+    other: "End"
+
+    def __init__(self, pages: int, received: int, woken: deque[Wakeup]) -> None:
+        self.pages, self._woken = pages, woken
+        self.received, self.used = received, 0
+        self.stamps = [FROM_THE_START] * pages
+        self.blocked: list[Wakeup] = []
+        self._wanted = 0  # the least that a blocked thread waits for `received` to reach
+
+    def block(self, wanted: int, wakeup: Wakeup) -> None:
+        if not self.blocked or wanted < self._wanted:
+            self._wanted = wanted
+        self.blocked.append(wakeup)
+
+    def hand_over(self, pages: int, stamp: Stamp) -> None:
+        """The producer's push, or the consumer's pop."""
+        first, other = self.used, self.other
+        self.used = first + pages
+        if pages == 1:
+            other.stamps[first % self.pages] = stamp
+        else:
+            for page in range(first, first + min(pages, self.pages)):
+                other.stamps[page % self.pages] = stamp
+        other.received += pages
+        if other.blocked and other.received >= other._wanted:
+            self._woken += other.blocked
+            other.blocked = []
+
+
 class Ring:
-    """Pages that a producer pushes and a consumer pops. Each remembers when it was last pushed and popped."""
+    """At the start, every page is the producer's."""
 
-    __slots__ = ("_consumers", "_freed", "_producers", "_published", "pages", "popped", "pushed")
+    __slots__ = ("back", "front")
 
-    def __init__(self, pages: int) -> None:
-        self.pages = pages
-        self.pushed = self.popped = 0
-        self._published = [FROM_THE_START] * pages
-        self._freed = [FROM_THE_START] * pages
-        # Blocked threads, each with the count of pushes or pops that it is waiting to see.
-        self._consumers: list[tuple[int, Wakeup]] = []
-        self._producers: list[tuple[int, Wakeup]] = []
-
-    def room(self, pages: int) -> Stamp | None:
-        """When `pages` pages became free, or None if they are not."""
-        if self.pushed + pages - self.popped > self.pages:
-            return None
-        return self._freed[(self.pushed + pages - 1) % self.pages] if pages else FROM_THE_START
-
-    def ready(self, pages: int) -> Stamp | None:
-        """When `pages` pages were there to be read, or None if they are not."""
-        if self.popped + pages > self.pushed:
-            return None
-        return self._published[(self.popped + pages - 1) % self.pages] if pages else FROM_THE_START
-
-    def until_room(self, pages: int, wakeup: Wakeup) -> Wakeup:
-        self._producers.append((self.pushed + pages - self.pages, wakeup))
-        return wakeup
-
-    def until_ready(self, pages: int, wakeup: Wakeup) -> Wakeup:
-        self._consumers.append((self.popped + pages, wakeup))
-        return wakeup
-
-    def push(self, pages: int, stamp: Stamp) -> None:
-        if pages == 1:
-            self._published[self.pushed % self.pages] = stamp
-        else:
-            self._mark(self._published, self.pushed, pages, stamp)
-        self.pushed += pages
-        if self._consumers:
-            _wake(self._consumers, self.pushed)
-
-    def pop(self, pages: int, stamp: Stamp) -> None:
-        if pages == 1:
-            self._freed[self.popped % self.pages] = stamp
-        else:
-            self._mark(self._freed, self.popped, pages, stamp)
-        self.popped += pages
-        if self._producers:
-            _wake(self._producers, self.popped)
-
-    def _mark(self, stamps: list[Stamp], first: int, pages: int, stamp: Stamp) -> None:
-        for page in range(first, first + min(pages, self.pages)):
-            stamps[page % self.pages] = stamp
-
-
-def _wake(blocked: list[tuple[int, Wakeup]], reached: int) -> None:
-    """Wake those whose count has been reached."""
-    for entry in blocked.copy():
-        if entry[0] <= reached:
-            blocked.remove(entry)
-            entry[1].fire()
+    def __init__(self, pages: int, woken: deque[Wakeup]) -> None:
+        self.back, self.front = End(pages, pages, woken), End(pages, 0, woken)
+        self.back.other, self.front.other = self.front, self.back

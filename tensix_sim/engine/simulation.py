@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 from tensix_sim.engine import processes
@@ -12,6 +12,7 @@ from tensix_sim.engine.costs import Costs
 from tensix_sim.engine.datapath import DataPath
 from tensix_sim.engine.interface import NocInterface
 from tensix_sim.engine.network import Network
+from tensix_sim.engine.steps import steps_of
 from tensix_sim.engine.values import LaunchValues
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import Launch
@@ -33,14 +34,16 @@ class Simulation:
         self.skipped = 0
         self.cycles = 0
         costs, cores = Costs(launch), {}
+        steps = cache(partial(steps_of, costs=costs))  # cores that share a stream share these too
         for rank, (place, streams) in enumerate(launch.cores.items()):
             here = (place.x, place.y)
-            core = cores[here] = CoreState(launch, place, DataPath(values, here) if values else None)
+            core = cores[here] = CoreState(
+                self.clock, launch, place, DataPath(values, here) if values else None
+            )
             for number, stream in enumerate(streams):
                 if stream.body:
-                    self.threads.append(
-                        Thread(self.clock, core, number, stream, costs, self._start(rank, number))
-                    )
+                    start = self._start(rank, number)
+                    self.threads.append(Thread(core, number, stream, steps(stream, number), start))
         for thread in self.threads:
             if values and (ordered or traced):
                 thread.data = cast(DataPath, _Watched(thread, ordered))
@@ -51,7 +54,9 @@ class Simulation:
                 self.clock.process(processes.mover(thread, noc))
 
     def run(self, progress: Callable[[float], None] | None = None) -> None:
-        self.clock.run_to_rest(partial(self._report, progress) if progress and self.threads else lambda: None)
+        self.clock.run_to_rest(
+            _reporter(self.threads[-1], progress) if progress and self.threads else lambda: None
+        )
         if self._values:
             self._values.finish()
         last = max((thread.now for thread in self.threads), default=0)
@@ -69,13 +74,14 @@ class Simulation:
         first_call = chip["launch.compute_start" if thread in _COMPUTE else "launch.movement_start"]
         return round(float(rank * chip["launch.skew"] + first_call))
 
-    def _report(self, progress: Callable[[float], None]) -> None:
-        thread = self.threads[-1]
-        total = sum(
-            thread.cycles[instr.index] * math.prod(loop.count for loop in loops)
-            for instr, loops in listed(thread.cursor.stream.body)
-        )
-        progress(min(sum(thread.busy) / max(total, 1), 1.0))
+
+def _reporter(thread: Thread, progress: Callable[[float], None]) -> Callable[[], None]:
+    """Reports the share of its work that `thread` has done."""
+    total = sum(
+        thread.steps[instr.index].cycles * math.prod(loop.count for loop in loops)
+        for instr, loops in listed(thread.cursor.stream.body)
+    )
+    return lambda: progress(min(sum(thread.busy) / max(total, 1), 1.0))
 
 
 class _Watched:
@@ -98,6 +104,6 @@ class _Watched:
 
         if self._ordered:
             # One rank for all, so that acts in the same cycle keep the order in which they caused each other.
-            thread.clock.at(thread.now, -1, act, None)
+            thread.core.clock.at(thread.now, -1, act, None)
         else:
             act()

@@ -26,16 +26,17 @@ _MAX_WAITING = 2048
 class Tile:
     """Its values are `batch[row]`. `format` is that of a tile in memory, and None for one in Src or Dst."""
 
-    __slots__ = ("batch", "computed", "format", "level", "operands", "padding", "row", "unpacked")
+    __slots__ = ("batch", "computed", "format", "level", "padding", "row", "unpacked")
 
-    def __init__(self, batch: Any, row: int, format: Format | None, padding: Padding | None = None) -> None:
+    def __init__(
+        self, batch: Any, row: int, format: Format | None, padding: Padding | None = None, level: int = 0
+    ) -> None:
         self.batch = batch
         self.row = row
         self.format = format
         self.padding = padding
         self.computed = False  # packed from the FPU's arithmetic, so it holds no indices
-        self.level = 0  # how many unevaluated operations deep it is
-        self.operands: tuple[Tile, ...] = ()
+        self.level = level  # how many unevaluated operations deep it is
         self.unpacked: Tile | None = None  # kept, since a matmul unpacks each tile many times
 
 
@@ -60,7 +61,7 @@ class TileOperation(Protocol):
 
 class Evaluator:
     def __init__(self) -> None:
-        self._waiting: defaultdict[tuple[int, TileOperation, int], list[Tile]] = defaultdict(list)
+        self._waiting: defaultdict[tuple[int, TileOperation, int], list[tuple[Tile, ...]]] = defaultdict(list)
         self._count = 0
         self.after_flush: list[Callable[[], None]] = []
 
@@ -72,9 +73,8 @@ class Evaluator:
         for operand in operands:
             if operand.level > level:
                 level = operand.level
-        tile = Tile(None, 0, operation.format)
-        tile.level, tile.operands = level + 1, operands
-        self._waiting[level, operation, len(operands)].append(tile)
+        tile = Tile(None, 0, operation.format, None, level + 1)
+        self._waiting[level, operation, len(operands)].append((tile, *operands))
         return tile
 
     def value(self, tile: Tile) -> Any:
@@ -85,16 +85,16 @@ class Evaluator:
     def flush(self) -> None:
         with np.errstate(all="ignore"):
             for key in sorted(self._waiting, key=lambda key: key[0]):
-                tiles = self._waiting.pop(key)
-                for first in range(0, len(tiles), BATCH):
-                    _evaluate(key[1], tiles[first : first + BATCH])
+                jobs = self._waiting.pop(key)
+                for first in range(0, len(jobs), BATCH):
+                    _evaluate(key[1], *zip(*jobs[first : first + BATCH], strict=True))
         self._count = 0
         for action in self.after_flush:
             action()
 
 
-def _evaluate(operation: TileOperation, tiles: list[Tile]) -> None:
-    columns = list(zip(*[tile.operands for tile in tiles], strict=True))
+def _evaluate(operation: TileOperation, tiles: Sequence[Tile], *columns: Sequence[Tile]) -> None:
+    """Give `tiles` their values, from a column of tiles for each operand."""
     values = [gather(column) for column in columns]
     paddings = None
     if [operand for column in columns for operand in column if operand.padding is not None]:
@@ -104,7 +104,7 @@ def _evaluate(operation: TileOperation, tiles: list[Tile]) -> None:
         ]
     results, padding = operation.evaluate(values, paddings)
     for row, tile in enumerate(tiles):
-        tile.batch, tile.row, tile.level, tile.operands = results, row, 0, ()
+        tile.batch, tile.row, tile.level = results, row, 0
     if padding is not None:
-        for index in np.flatnonzero(padding.any(axis=(1, 2))):
+        for index in np.flatnonzero(padding.any(axis=(1, 2))).tolist():
             tiles[index].padding = padding[index]

@@ -17,6 +17,7 @@ from tensix_sim.metal.stream import listed
 from tensix_sim.metal.tensor import Tensor, shard_pages
 
 _TILES_CHECKED_AT_ONCE = 1024
+_ELEMENTS_IN_CACHE = 1 << 18
 
 
 class RunValues:
@@ -43,8 +44,8 @@ class RunValues:
                 self.hazards.add("non-finite", read.site, f"converting '{tensor.name}' to bf16", lost)
         elif tensor.format.is_block and (read := _first_read(launch, tensor)):
             for first in range(0, len(tiles), _TILES_CHECKED_AT_ONCE):
-                part = slice(first, first + _TILES_CHECKED_AT_ONCE)
-                after = numerics.host_decode(store.stored[part], tensor.format)
+                part = list(range(first, min(first + _TILES_CHECKED_AT_ONCE, len(tiles))))
+                after = store.decoded(part)
                 self.hazards.check_block_format(
                     read.site, tensor.format, tiles[part], after, np.ones(after.shape, bool)
                 )
@@ -109,7 +110,9 @@ class LaunchValues:
 
 
 def _count_non_finite(values: NDArray[np.float32]) -> int:
-    return values.size - int(np.count_nonzero(np.isfinite(values)))
+    flat = values.reshape(-1)
+    parts = np.array_split(flat, 1 + flat.size // _ELEMENTS_IN_CACHE)
+    return flat.size - sum(int(np.count_nonzero(np.isfinite(part))) for part in parts)
 
 
 def _first_read(launch: Launch, tensor: Tensor) -> ins.Transfer | None:

@@ -42,12 +42,16 @@ class Expr:
                     yield atom[2]
 
     def plus(self, other: "Expr") -> "Expr":
+        if not other.terms:
+            return Expr(self.offset + other.offset, self.terms) if other.offset else self
         factors = dict(self.terms)
         for atom, factor in other.terms:
             factors[atom] = factors.get(atom, 0) + factor
         return Expr(self.offset + other.offset, tuple(term for term in factors.items() if term[1]))
 
     def scaled(self, by: int) -> "Expr":
+        if by == 1:
+            return self
         return Expr(self.offset * by, tuple((atom, factor * by) for atom, factor in self.terms if by))
 
     def combined(self, sign: str, other: "Expr") -> "Expr":
@@ -104,7 +108,7 @@ def _evaluator(offset: int, terms: tuple[tuple[Atom, int], ...]) -> Callable[[li
         others = _evaluator(offset, rest)
         return lambda v: a * apply(left(v), right(v)) + others(v)
     if not rest:
-        return lambda v: offset + a * v[first]
+        return operator.itemgetter(first) if (offset, a) == (0, 1) else lambda v: offset + a * v[first]
     second, b = rest[0]
     if len(rest) == 1 and isinstance(second, int):
         return lambda v: offset + a * v[first] + b * v[second]

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tensix_sim.metal.instructions import Instr, Sfpu, Site
 
-Body = TypeVar("Body")
+Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -84,24 +84,28 @@ class Cursor:
         self.on_iteration: Callable[[Loop], None] | None = None
 
     def __iter__(self) -> Iterator[Instr]:
-        return chain.from_iterable(self._runs(self.stream.body))
+        return self.through(self.stream.instructions)
+
+    def through(self, listing: list[Item]) -> Iterator[Item]:
+        """For each instruction executed, what `listing` has at its index."""
+        return chain.from_iterable(self._runs(self.stream.body, listing))
 
     def counters(self) -> tuple[int, ...]:
         """The iteration of each loop that the thread is in, outermost first."""
         return tuple([self.variables[loop.slot] for loop in self.loops])
 
-    def _runs(self, block: Block) -> Iterator[Iterable[Instr]]:
+    def _runs(self, block: Block, listing: list[Item]) -> Iterator[Iterable[Item]]:
         for item in block:
             if isinstance(item, tuple):
-                yield item
-            elif len(item.body) == 1 and isinstance(item.body[0], tuple):
+                yield listing[item[0].index : item[-1].index + 1]
+            elif len(item.body) == 1 and isinstance(run := item.body[0], tuple):
                 # Handed out whole, so that the innermost iterations do not pass through every level above.
-                yield chain.from_iterable(self._iterations(item, item.body[0]))
+                yield chain.from_iterable(self._iterations(item, listing[run[0].index : run[-1].index + 1]))
             else:
                 for body in self._iterations(item, item.body):
-                    yield from self._runs(body)
+                    yield from self._runs(body, listing)
 
-    def _iterations(self, loop: Loop, body: Body) -> Iterator[Body]:
+    def _iterations(self, loop: Loop, body: Item) -> Iterator[Item]:
         variables, slot, count = self.variables, loop.slot, loop.count
         self.loops.append(loop)
         variables[slot] = 0
