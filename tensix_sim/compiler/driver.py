@@ -46,7 +46,7 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
     inputs = [v.home for v in values if v.op == "load"] + [v.weights for v in values if v.weights]
     tensors = {*inputs, *(value.output for value in values if value.output)}
     taken = sum(_l1_bytes(home, chip, schedule) for home in tensors)
-    target = Target(chip, schedule, int(chip.l1_free) - taken)
+    target = Target(chip, schedule, int(chip.l1_free) - taken, bound.file)
     values, fused = fuse(values, target)
     _give_scratch_homes(values, layout)
     plans = list(_plans(values, fused, target, layout.tile_rows))

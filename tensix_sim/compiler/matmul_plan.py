@@ -217,4 +217,4 @@ def plan_matmul(value: Value, target: Target, tile_rows: int) -> MatmulPlan:
         if plan.bytes <= target.l1_bytes and len(plan.buffers) <= target.buffers:
             return plan
     fix = "lower --k-block" if plan.k_block > 1 else ""
-    raise target.overflow(f"the matmul of line {value.line}", plan.bytes, len(plan.buffers), fix)
+    raise target.overflow(f"the matmul of line {value.line}", value.line, plan.bytes, len(plan.buffers), fix)

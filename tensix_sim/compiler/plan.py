@@ -274,7 +274,7 @@ def plan_launches(
             if (first := plan(1, block, depth, Keep.NOTHING)).fits:
                 break
         else:
-            raise target.overflow(first.name, first.bytes, len(first.buffers))
+            raise target.overflow(first.name, passes[done].value.line, first.bytes, len(first.buffers))
         count = 1
         for tried in range(2, _most_passes(passes[done : done + _MOST_ACTIONS]) + 1):
             if tried <= count + _LOOKAHEAD and plan(tried, block, depth, Keep.NOTHING).fits:

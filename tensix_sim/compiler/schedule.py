@@ -6,7 +6,7 @@ from typing import Literal
 
 from tensix_sim import metal as tt
 from tensix_sim.chip import Chip
-from tensix_sim.diagnostics import BadInput, bad_input
+from tensix_sim.diagnostics import BadInput, Location, bad_input
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 
 Precision = Literal["bf16", "tf32", "fp32"]
@@ -45,6 +45,7 @@ class Target:
     chip: Chip
     schedule: Schedule
     l1_bytes: int
+    file: str
 
     @property
     def cores(self) -> int:
@@ -82,7 +83,7 @@ class Target:
             name=name,
         )
 
-    def overflow(self, what: str, size: int, buffers: int, fix: str = "") -> BadInput:
+    def overflow(self, what: str, line: int, size: int, buffers: int, fix: str = "") -> BadInput:
         """The error for work that does not fit even at its smallest."""
         message = (
             f"{what} needs at least {size:,} bytes of L1 in {buffers} buffers, "
@@ -92,7 +93,7 @@ class Target:
         if taken := self.chip.l1_free - self.l1_bytes:
             message += f"; the tensors in L1 take {taken:,} of a core's {self.chip.l1_free:,} bytes"
             fixes.insert(0, "leave them in DRAM, or shard them over more cores")
-        return bad_input("l1-overflow", message, ", or ".join(filter(None, fixes)))
+        return bad_input("l1-overflow", message, ", or ".join(filter(None, fixes)), Location(self.file, line))
 
 
 def smaller_sizes(block: int, depth: int) -> list[tuple[int, int]]:

@@ -92,8 +92,9 @@ def test_a_block_too_large_for_l1_is_cut_down():
     ],
 )
 def test_what_cannot_fit_is_refused(name, options, fix):
-    with pytest.raises(BadInput, match=fix):
+    with pytest.raises(BadInput, match=fix) as refusal:
         compiled(name, **options)
+    assert refusal.value.diagnostics[0].line
 
 
 @pytest.mark.parametrize("memory", ["l1", "height_sharded", "width_sharded", "block_sharded"])
