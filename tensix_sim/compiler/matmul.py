@@ -37,7 +37,11 @@ def matmul_launch(plan: MatmulPlan, layout: RowLayout, file: str) -> tt.Program:
             with tt.source(file, line):
                 _Mover(plan, layout, core, share, cb, tensors, signals).record(roles)
 
-    @program.compute
+    def extent(core: tt.Core) -> tuple[int, int, int] | None:
+        share = plan.share(core)
+        return share and (len(share.groups), len(share.rows), len(share.columns))
+
+    @program.compute(group=extent)
     def compute(core: tt.Core) -> None:
         if share := plan.share(core):
             with tt.source(file, line):

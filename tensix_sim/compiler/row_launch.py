@@ -1,5 +1,6 @@
 """Turns a plan into a program."""
 
+from collections.abc import Hashable
 from functools import partial
 
 from tensix_sim import metal as tt
@@ -31,7 +32,10 @@ def row_launch(plan: Plan, layout: RowLayout, file: str) -> tt.Program:
             with tt.source(file, plan.passes[0].value.line):
                 kernel(plan, layout, file, cb, tensors, slots, shares[core.index]).record()
 
+    def extent(core: tt.Core) -> Hashable:
+        return core.index < len(shares) and (len(shares[core.index].rows), shares[core.index].columns)
+
     program.reader(partial(record, Reader))
-    program.compute(partial(record, Compute))
+    program.compute(partial(record, Compute), group=extent)
     program.writer(partial(record, Writer))
     return program

@@ -3,10 +3,10 @@
 import inspect
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import msgspec
 
@@ -61,13 +61,20 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 Kernel = Callable[[Core], None]
+Grouping = Callable[[Core], Hashable]
 CoreStreams = dict[Core, tuple[Stream, ...]]
 """The five streams of each core that has anything to do."""
 
 
+class _Function(NamedTuple):
+    kernel: Kernel
+    noc: int
+    group: Grouping | None
+
+
 @dataclass
 class _Kernels:
-    functions: dict[Kind, tuple[Kernel, int]] = field(default_factory=dict)
+    functions: dict[Kind, _Function] = field(default_factory=dict)
     recorded: CoreStreams | None = None
 
 
@@ -212,16 +219,26 @@ class Program:
         """Decorates the writer (BRISC). It uses NoC 1 unless told otherwise: `@p.writer(noc=0)`."""
         return self._add("writer", noc, kernel) if kernel else partial(self._add, "writer", noc)
 
-    def compute(self, kernel: Kernel) -> Kernel:
-        """Decorates the compute kernel, whose calls are shared out to the unpack, math and pack threads."""
-        return self._add("compute", 0, kernel)
+    @overload
+    def compute(self, kernel: Kernel, *, group: Grouping | None = None) -> Kernel: ...
+    @overload
+    def compute(self, *, group: Grouping | None = None) -> Callable[[Kernel], Kernel]: ...
+    def compute(self, kernel: Kernel | None = None, *, group: Grouping | None = None) -> Callable[..., Any]:
+        """Decorates the compute kernel, whose calls are shared out to the unpack, math and pack threads.
 
-    def _add(self, kind: Kind, noc: int, kernel: Kernel) -> Kernel:
+        Cores with the same `group(core)` are a core group: all run what is recorded for the first of them.
+        """
+        if not (group is None or callable(group)):
+            raise bad_input("bad-argument", f"group must be a function of the core, not {group!r}")
+        add = partial(self._add, "compute", 0, group=group)
+        return add if kernel is None else add(kernel)
+
+    def _add(self, kind: Kind, noc: int, kernel: Kernel, group: Grouping | None = None) -> Kernel:
         if kind in self._kernels.functions:
             raise bad_input("bad-argument", f"the program already has a {kind} kernel")
         if not callable(kernel):
             raise bad_input("bad-argument", f"p.{kind} decorates a function, not {kernel!r}")
-        self._kernels = _Kernels({**self._kernels.functions, kind: (kernel, noc)})
+        self._kernels = _Kernels({**self._kernels.functions, kind: _Function(kernel, noc, group)})
         return kernel
 
     def _tensor(
@@ -261,24 +278,28 @@ class Program:
 
 
 def recorded_streams(program: Program) -> CoreStreams:
-    """Call each kernel once per core. A program is recorded only once, however often it runs."""
+    """Call each kernel once per core or group. A program is recorded only once, however often it runs."""
     kernels = program._kernels
     if kernels.recorded is None:
         width, height = program.grid
         cores: CoreStreams = {}
         calls_left = MAX_CALLS_PER_PROGRAM
+        of_group: dict[Hashable, dict[int, Stream]] = {}
         for index in range(width * height):
             core = Core(index % width, index // width, index)
             streams = dict.fromkeys(range(len(THREADS)), Stream())
-            for kind, (kernel, noc) in kernels.functions.items():
-                recorder = Recorder(program, kind, noc, calls_left)
-                streams |= recorder.record(_called_on(core, kernel))
-                calls_left -= recorder.calls
+            for kind, (kernel, noc, group) in kernels.functions.items():
+                own = of_group.setdefault(group(core), {}) if group else {}
+                if not own:
+                    recorder = Recorder(program, kind, noc, calls_left)
+                    own |= recorder.record(_called_on(core, kernel))
+                    calls_left -= recorder.calls
+                streams |= own
             if any(stream.body for stream in streams.values()):
                 # Cores mostly compute alike, and simulating them is faster if they share one stream.
                 before = next(reversed(cores.values()), streams.values())
                 pairs = zip(streams.values(), before, strict=True)
-                cores[core] = tuple(old if old.same_as(new) else new for new, old in pairs)
+                cores[core] = tuple(old if old is new or old.same_as(new) else new for new, old in pairs)
         kernels.recorded = cores
     return kernels.recorded
 
