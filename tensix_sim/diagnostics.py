@@ -54,6 +54,14 @@ class Diagnostic(msgspec.Struct, frozen=True):
         return "\n".join(lines)
 
 
+def has_error(findings: Iterable[Diagnostic]) -> bool:
+    return any(found.severity == "error" for found in findings)
+
+
+def errors_first(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(findings, key=lambda found: found.severity != "error")
+
+
 def _prefix(file: str | None, line: int | None) -> str:
     return f"{Location(file, line or 0)}: " if file else ""
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from tensix_sim.analysis.accuracy import Accuracy
-from tensix_sim.diagnostics import Diagnostic
+from tensix_sim.diagnostics import Diagnostic, has_error
 from tensix_sim.isa import ReductionSpec
 from tensix_sim.tensors import Array
 from tensix_sim.trace.model import Summary, Trace
@@ -50,7 +50,7 @@ class Result:
 
     @property
     def status(self) -> str:
-        return "fault" if any(found.severity == "error" for found in self.diagnostics) else "ok"
+        return "fault" if has_error(self.diagnostics) else "ok"
 
     def to_json(self) -> dict[str, Any]:
         """The object that `tensix-sim run --json` prints."""

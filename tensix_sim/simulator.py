@@ -8,28 +8,25 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import msgspec
-
 from tensix_sim.analysis.accuracy import measure
 from tensix_sim.chip import load_chip
-from tensix_sim.diagnostics import Diagnostic, KernelFault, bad_input, suggest
+from tensix_sim.configuration import configuration
+from tensix_sim.diagnostics import Diagnostic, KernelFault, bad_input, errors_first, has_error, suggest
 from tensix_sim.engine.events import EventLog
 from tensix_sim.engine.run import Engine, Progress
 from tensix_sim.engine.values import RunValues
 from tensix_sim.isa.indices import index_warnings, merged
+from tensix_sim.limits import missed_targets, require_runnable
 from tensix_sim.metal.checks import Verdict, check_launches
 from tensix_sim.metal.instructions import MATH, Fpu
 from tensix_sim.metal.launch import Launch
 from tensix_sim.options import Options, by_name
 from tensix_sim.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan
 from tensix_sim.result import Result
-from tensix_sim.tensors import as_float32, default_input, fit_shape, load_tensor, require_values_fit
+from tensix_sim.tensors import as_float32, default_input, fit_shape, load_tensor
 from tensix_sim.trace.model import Trace
 from tensix_sim.trust import trust_notes
 
-MAX_INSTRUCTIONS = 10**12
-MAX_INSTRUCTIONS_WITH_VALUES = 10**9
-MAX_INSTRUCTIONS_TRACED = 2_000_000
 MAX_INSTRUCTIONS_CHECKED = 300_000  # for the checks that need values
 
 
@@ -62,16 +59,14 @@ def simulate(
     Raises `BadInput`, or `KernelFault` unless `keep_going` is set.
     """
     arrays = read_arrays(inputs)
-    return Simulator(program, {name: array.shape for name, array in arrays.items()}, **options).run(
-        arrays, progress
-    )
+    return Simulator(program, shapes_of(arrays), **options).run(arrays, progress)
 
 
 def check(program: AnyProgram, inputs: Mapping[str, Any] | None = None, **options: Any) -> list[Diagnostic]:
     """The protocol findings of a program, errors first. It takes what `simulate` takes, and times nothing."""
     arrays = read_arrays(inputs)
     try:
-        simulator = Simulator(program, {name: array.shape for name, array in arrays.items()}, **options)
+        simulator = Simulator(program, shapes_of(arrays), **options)
     except KernelFault as fault:
         return fault.diagnostics
     return simulator._check(arrays)
@@ -82,6 +77,10 @@ def read_arrays(given: Mapping[str, Any] | None) -> Arrays:
         name: load_tensor(value) if isinstance(value, str | os.PathLike) else as_float32(value, name)
         for name, value in by_name(given, "inputs").items()
     }
+
+
+def shapes_of(arrays: Arrays) -> Shapes:
+    return {name: array.shape for name, array in arrays.items()}
 
 
 class Simulator:
@@ -102,12 +101,12 @@ class Simulator:
 
     def _findings(self) -> list[Diagnostic]:
         findings = [found for verdict in self._verdicts for found in verdict.diagnostics]
-        return _errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
+        return errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
 
     def _check(self, inputs: Arrays) -> list[Diagnostic]:
         plan, findings = self._plan, self._findings()
         given = _fitted(inputs, plan.inputs, "input")
-        if plan.bound or any(found.severity == "error" for found in findings) or not _sums(plan.launches):
+        if plan.bound or has_error(findings) or not _sums(plan.launches):
             return findings
         # Whether a scaler is laid out right, or padding is masked, shows only in the values.
         elements = sum(
@@ -120,7 +119,7 @@ class Simulator:
                 Diagnostic("note", "values-unchecked", message, fix="use `run`, or a smaller size"),
             ]
         hazards = self._pipeline(self._completed(given, plan.inputs), None).diagnostics
-        return _errors_first(
+        return errors_first(
             findings + [found for found in hazards if found.code.startswith(("padding", "scaler"))]
         )
 
@@ -130,10 +129,9 @@ class Simulator:
         options, plan = self._options, self._plan
         given = _fitted(read_arrays(inputs), plan.inputs, "input")
         expected = _fitted(read_arrays(options.expect), plan.outputs, "output")
-        self._require_within_limits(bool(expected))
+        require_runnable(plan, options, bool(expected))
         findings = self._findings()
-        faulty = any(found.severity == "error" for found in findings)
-        if faulty and not (
+        if has_error(findings) and not (
             all(verdict.runnable for verdict in self._verdicts) and (options.keep_going or options.trace)
         ):
             raise KernelFault(findings)
@@ -150,39 +148,12 @@ class Simulator:
             for name in result.outputs
             if name in expected
         }
-        result.diagnostics.extend(self._misses(result))
+        result.diagnostics.extend(missed_targets(result, options))
         if result.status == "fault" and not options.keep_going:
-            fault = KernelFault(_errors_first(result.diagnostics))
+            fault = KernelFault(errors_first(result.diagnostics))
             fault.result = result
             raise fault
         return result
-
-    def _require_within_limits(self, expects: bool) -> None:
-        options, plan = self._options, self._plan
-        if options.reference and not plan.reference:
-            raise bad_input(
-                "bad-option", "--reference cannot apply", "define reference(inputs) in the kernel file"
-            )
-        if options.tolerance is not None and not (expects or (plan.reference and options.compare)):
-            raise bad_input("bad-option", "--tolerance has nothing to compare with", "add --expect NAME=FILE")
-        if not options.timing_only:
-            tensors = {
-                tensor.name: tensor.shape for launch in plan.launches for tensor in launch.program.tensors
-            }
-            require_values_fit(
-                {name: each.shape for name, each in (plan.inputs | plan.outputs).items()} | tensors
-            )
-        executed = sum(launch.executed for launch in plan.launches)
-        for applies, limit, kind, fix in (
-            (options.trace, MAX_INSTRUCTIONS_TRACED, "with events", "trace a smaller size"),
-            (not options.timing_only, MAX_INSTRUCTIONS_WITH_VALUES, "with values", "use --timing-only"),
-            (True, MAX_INSTRUCTIONS, "of any kind", "simulate a smaller size"),
-        ):
-            if applies and executed > limit:
-                message = (
-                    f"the program executes {executed:,} instructions; the limit for a run {kind} is {limit:,}"
-                )
-                raise bad_input("run-limit", message, fix)
 
     def _completed(self, given: Arrays, declared: dict[str, Declared]) -> Arrays:
         def default(name: str, tensor: Declared) -> Any:
@@ -209,7 +180,7 @@ class Simulator:
         hazards = values.hazards.diagnostics() if values else []
         if plan.bound:  # its scalers are meant to drop what a `rotate` has shifted past the row's end
             hazards = [found for found in hazards if found.code != "scaler-zero"]
-        trace = Trace(self._config(), plan.sources, summary, hazards, notes)
+        trace = Trace(configuration(plan, self._chip, options), plan.sources, summary, hazards, notes)
         if log:
             trace.events, trace.hung = log.events(), log.hung
             trace.instructions, trace.stall_reasons = list(log.instructions), list(log.stall_reasons)
@@ -220,55 +191,6 @@ class Simulator:
                 {name: values.tensors[name].array() for name in device_outputs}
             )
         return result
-
-    def _config(self) -> dict[str, Any]:
-        chip, plan = self._chip, self._plan
-        kept = ("seed", "timing_only", "reference", "keep_going", "poison_padding", "skip_ahead")
-        config = {
-            "program": plan.name,
-            "chip": chip.name,
-            "arch": chip.arch,
-            **plan.settings,
-            **{name: getattr(self._options, name) for name in kept},
-            "inputs": {
-                name: {"shape": each.shape, "format": each.format} for name, each in plan.inputs.items()
-            },
-            "outputs": {
-                name: {"shape": each.shape, "format": each.format} for name, each in plan.outputs.items()
-            },
-            "overrides": {key: chip[key] for key in self._options.overrides if key in chip.parameters},
-            "parameters": {key: chip[key] for key in chip.parameters},
-        }
-        plain: dict[str, Any] = _as_json(config)
-        return plain
-
-    def _misses(self, result: Result) -> list[Diagnostic]:
-        options, misses = self._options, []
-        if options.max_cycles is not None and result.cycles > options.max_cycles:
-            message = f"the run takes {result.cycles:,} cycles, over the limit of {options.max_cycles:,}"
-            misses.append(
-                Diagnostic("error", "max-cycles", message, fix="`tensix-sim explain` shows what would help")
-            )
-        for name, accuracy in result.accuracy.items():
-            if options.tolerance is not None and not accuracy.within(options.tolerance):
-                error = (
-                    "undefined (an infinity, a NaN or an all-zero reference)"
-                    if accuracy.rel_rms is None
-                    else f"{accuracy.rel_rms:.3g}"
-                )
-                message = (
-                    f"the relative RMS error of '{name}' is {error}; the tolerance is {options.tolerance:g}"
-                )
-                misses.append(
-                    Diagnostic(
-                        "error", "tolerance", message, fix="`tensix-sim precision` names the worst line"
-                    )
-                )
-        return misses
-
-
-def _errors_first(findings: list[Diagnostic]) -> list[Diagnostic]:
-    return sorted(findings, key=lambda found: found.severity != "error")
 
 
 def _sums(launches: list[Launch]) -> bool:
@@ -285,17 +207,3 @@ def _fitted(arrays: Arrays, declared: dict[str, Declared], role: str) -> Arrays:
     for name in sorted(arrays.keys() - declared.keys()):
         raise bad_input("unknown-tensor", f"the program has no {role} '{name}'", suggest(name, declared))
     return {name: fit_shape(name, array, declared[name].shape) for name, array in arrays.items()}
-
-
-def _as_json(value: Any) -> Any:
-    """`value` as it would come back from a JSON file. JSON has no infinity, so that is spelt out."""
-    if isinstance(value, Mapping):
-        return {str(key): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
-    if isinstance(value, float) and value - value != 0:
-        return str(value)
-    try:
-        return msgspec.json.decode(msgspec.json.encode(value))
-    except TypeError:
-        return repr(value)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tensix_sim.cli.shared import EXIT_STATUS, Answer, AsJson, Setup, with_setup
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.diagnostics import BadInput, has_error
 from tensix_sim.simulator import check as find_faults
 from tensix_sim.views.terminal import console, plain, print_diagnostics
 
@@ -24,7 +24,7 @@ def check(
     for program in programs:
         try:
             findings = find_faults(program, setup.inputs, **setup.options)
-            status = "fault" if any(found.severity == "error" for found in findings) else "ok"
+            status = "fault" if has_error(findings) else "ok"
         except BadInput as error:
             findings, status = error.diagnostics, "bad_input"
         reports.append({"program": program, "status": status, "diagnostics": findings})

@@ -10,7 +10,7 @@ from tensix_sim.cli.shared import Program, Setup, option, with_setup
 from tensix_sim.diagnostics import bad_input, suggest
 from tensix_sim.options import Options
 from tensix_sim.plan import find_program, make_plan
-from tensix_sim.simulator import read_arrays
+from tensix_sim.simulator import read_arrays, shapes_of
 from tensix_sim.views.lowering import print_lowering
 from tensix_sim.views.terminal import console
 
@@ -34,7 +34,7 @@ def lower(
     if not place:
         raise bad_input("bad-option", f"--core cannot be '{core}'", "give its column and row, as in 0,0")
     options = Options.of(**setup.options)
-    shapes = {name: array.shape for name, array in read_arrays(setup.inputs).items()}
+    shapes = shapes_of(read_arrays(setup.inputs))
     plan = make_plan(program, shapes, load_chip(options.chip, options.overrides), options)
     x, y = map(int, place.groups())
     columns, rows = map(max, zip(*(launch.program.grid for launch in plan.launches), strict=True))

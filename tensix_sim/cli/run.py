@@ -23,7 +23,7 @@ from tensix_sim.cli.shared import (
 )
 from tensix_sim.diagnostics import KernelFault, bad_input, suggest
 from tensix_sim.files import write_atomically
-from tensix_sim.simulator import Simulator, read_arrays
+from tensix_sim.simulator import Simulator, read_arrays, shapes_of
 from tensix_sim.tensors import require_savable, save_tensors, tensor_file
 from tensix_sim.trace.files import save_trace
 from tensix_sim.trace.model import Trace
@@ -86,7 +86,7 @@ def run(
     arrays = read_arrays(setup.inputs)
     simulator = Simulator(
         program,
-        {name: array.shape for name, array in arrays.items()},
+        shapes_of(arrays),
         **setup.options,
         timing_only=timing_only,
         reference=reference,

@@ -14,7 +14,7 @@ from tensix_sim.engine.run import Progress
 from tensix_sim.kernel_files import load_kernel_file
 from tensix_sim.plan import Arrays, find_program
 from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, read_arrays, simulate
+from tensix_sim.simulator import Simulator, read_arrays, shapes_of, simulate
 from tensix_sim.studies.precision_errors import Error, largest, output_error, relative_error, size
 from tensix_sim.studies.precision_hazards import numeric_hazards
 from tensix_sim.studies.precision_lines import Dissection, LineError
@@ -124,7 +124,7 @@ def _row_study(
     program: isa.RowProgram, given: Arrays, options: Settings, asked: Settings, progress: Progress | None
 ) -> PrecisionStudy:
     """`asked` is `options` with the names of the input files."""
-    shapes = {name: array.shape for name, array in given.items()}
+    shapes = shapes_of(given)
     bound = isa.bind(program, options.get("defines"), shapes, options.get("formats"))
     Dissection.require_within_limits(bound)
     simulator = Simulator(program, shapes, **options)

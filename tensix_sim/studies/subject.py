@@ -15,7 +15,7 @@ from tensix_sim.diagnostics import BadInput, KernelFault, TensixError, bad_input
 from tensix_sim.options import flag
 from tensix_sim.plan import AnyProgram, Arrays, Shapes, find_program
 from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, read_arrays
+from tensix_sim.simulator import Simulator, read_arrays, shapes_of
 
 Settings = Mapping[str, Any]
 """Options of `simulate`."""
@@ -68,7 +68,7 @@ class Subject:
             path = find_program(program)
             program = path if path.suffix.lower() == ".py" else isa.load_program(path)
         arrays = read_arrays(inputs or {})
-        return cls(program, options, {name: array.shape for name, array in arrays.items()}, arrays)
+        return cls(program, options, shapes_of(arrays), arrays)
 
     @property
     def name(self) -> str:

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tensix_sim import simulate, simulator
+from tensix_sim import limits, simulate
 from tensix_sim.analysis.critical_path import critical_path
 from tensix_sim.engine import skipping
 from tests.cli.command import tensix_sim
@@ -65,7 +65,7 @@ def test_it_offers_only_what_can_apply():
 
 
 def test_a_run_too_large_for_events_is_estimated_and_its_rows_still_reproduce(monkeypatch):
-    monkeypatch.setattr(simulator, "MAX_INSTRUCTIONS_TRACED", 1000)
+    monkeypatch.setattr(limits, "MAX_INSTRUCTIONS_TRACED", 1000)
     monkeypatch.setattr(skipping, "FEWEST_INSTRUCTIONS", 1000)
     found = answer("explain kernels/relu_stream -D tiles=4000")
     assert found["skipped_cycles"] and "bottleneck thread" in found["critical_path_note"]
