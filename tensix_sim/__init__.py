@@ -3,22 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tensix_sim import isa, metal
-from tensix_sim.diagnostics import BadInput, Diagnostic, KernelFault, TensixError
-from tensix_sim.isa import (
-    Fold,
-    Op,
-    ReductionKind,
-    ReductionSpec,
-    RowProgram,
-    RowReduceKind,
-    SfpuKind,
-    assemble,
-)
-from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, check, simulate
-
 if TYPE_CHECKING:
+    from tensix_sim import isa, metal
+    from tensix_sim.diagnostics import BadInput, Diagnostic, KernelFault, TensixError
+    from tensix_sim.isa import (
+        Fold,
+        Op,
+        ReductionKind,
+        ReductionSpec,
+        RowProgram,
+        RowReduceKind,
+        SfpuKind,
+        assemble,
+    )
+    from tensix_sim.result import Result
+    from tensix_sim.simulator import Simulator, check, simulate
     from tensix_sim.studies.sweep import Sweep, sweep
 
 __all__ = [
@@ -44,9 +43,22 @@ __all__ = [
     "sweep",
 ]
 
+_HOMES = {
+    **dict.fromkeys(("BadInput", "Diagnostic", "KernelFault", "TensixError"), "diagnostics"),
+    **dict.fromkeys(("Simulator", "check", "simulate"), "simulator"),
+    **dict.fromkeys(("Sweep", "sweep"), "studies.sweep"),
+    "Result": "result",
+}
+
 
 def __getattr__(name: str) -> object:
-    """Sweeps are imported on first use, so that a plain run starts sooner."""
-    if name not in ("Sweep", "sweep"):
+    """Each name is imported on first use, so that the command can set its process up before numpy loads."""
+    if name not in __all__:
         raise AttributeError(f"module 'tensix_sim' has no attribute '{name}'")
-    return getattr(import_module("tensix_sim.studies.sweep"), name)
+    if name in ("isa", "metal"):
+        return import_module(f"tensix_sim.{name}")
+    return getattr(import_module(f"tensix_sim.{_HOMES.get(name, 'isa')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
