@@ -12,6 +12,7 @@ from tensix_sim.engine.costs import Costs
 from tensix_sim.engine.datapath import DataPath
 from tensix_sim.engine.interface import NocInterface
 from tensix_sim.engine.network import Network
+from tensix_sim.engine.ordered import OrderedThread
 from tensix_sim.engine.steps import steps_of
 from tensix_sim.engine.values import LaunchValues
 from tensix_sim.metal import instructions as ins
@@ -35,6 +36,7 @@ class Simulation:
         self.cycles = 0
         costs, cores = Costs(launch), {}
         steps = cache(partial(steps_of, costs=costs))  # cores that share a stream share these too
+        kind = OrderedThread if ordered else Thread
         for rank, (place, streams) in enumerate(launch.cores.items()):
             here = (place.x, place.y)
             core = cores[here] = CoreState(
@@ -43,7 +45,7 @@ class Simulation:
             for number, stream in enumerate(streams):
                 if stream.body:
                     start = self._start(rank, number)
-                    self.threads.append(Thread(core, number, stream, steps(stream, number), start))
+                    self.threads.append(kind(core, number, stream, steps(stream, number), start))
         for thread in self.threads:
             if values and (ordered or traced):
                 thread.data = cast(DataPath, _Watched(thread, ordered))
