@@ -3,10 +3,13 @@
 import gc
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from tensix_sim.analysis.accuracy import measure
 from tensix_sim.chip import load_chip
@@ -100,7 +103,11 @@ class Simulator:
         return check_launches(self._plan.launches)
 
     def _findings(self) -> list[Diagnostic]:
-        findings = [found for verdict in self._verdicts for found in verdict.diagnostics]
+        counts = Counter[Diagnostic]()  # launches that share a kernel share its faults
+        for verdict in self._verdicts:
+            for found in verdict.diagnostics:
+                counts[replace(found, count=1)] += found.count
+        findings = [replace(found, count=count) for found, count in counts.items()]
         return errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
 
     def _check(self, inputs: Arrays) -> list[Diagnostic]:

@@ -1,5 +1,7 @@
 """The bundled kernels: the correct ones are right, and each faulty one is blamed at its marked line."""
 
+import runpy
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,19 @@ def test_faulty_kernel(name, tmp_path):
         with pytest.raises(KernelFault) as fault:
             simulate(name)
         assert places(fault.value.diagnostics)[0] == places(check(name))[0] == mark
+
+
+@pytest.mark.parametrize("overrides", [{}, *TIMINGS])
+def test_a_consumer_that_waits_before_the_other_pops_gets_the_page(overrides):
+    x = np.arange(1024, dtype=np.float32).reshape(32, 32) % 256
+    result = simulate("faults/two_consumers", {"x": x}, keep_going=True, overrides=overrides)
+    np.testing.assert_array_equal(result.outputs["y"], x)
+
+
+def test_a_fault_in_several_launches_is_reported_once():
+    build = runpy.run_path(str(PROGRAMS["faults/wrong_barrier"]))["build"]
+    once, twice = check([build()]), check([build(), build()])
+    assert [(found.code, 2 * found.count) for found in once] == [(found.code, found.count) for found in twice]
 
 
 def test_wormholes_accumulate_fault_is_not_blackholes():
