@@ -4,9 +4,8 @@ import math
 from dataclasses import replace
 
 from tensix_sim.compiler.graph import RUN_TILES, Value, View
-from tensix_sim.compiler.layout import ceil_div
 from tensix_sim.compiler.schedule import Precision
-from tensix_sim.numerics import TILE, Format
+from tensix_sim.numerics import TILE, Format, ceil_div
 
 _MOST_RUNS_ON_FPU = 16  # its ties go away from zero, so each level of a sum gains a tenth of a percent
 

@@ -9,7 +9,7 @@ from tensix_sim import metal as tt
 from tensix_sim.chip import Chip
 from tensix_sim.compiler.fusion import Fused, fuse
 from tensix_sim.compiler.graph import Value
-from tensix_sim.compiler.layout import Array, Home, RowLayout, ceil_div
+from tensix_sim.compiler.layout import Array, Home, RowLayout
 from tensix_sim.compiler.lowering import lower
 from tensix_sim.compiler.matmul import matmul_launch
 from tensix_sim.compiler.matmul_plan import MatmulPlan, plan_matmul
@@ -18,6 +18,7 @@ from tensix_sim.compiler.plan import Plan, plan_launches
 from tensix_sim.compiler.row_launch import row_launch
 from tensix_sim.compiler.schedule import Schedule, Target
 from tensix_sim.isa import Bound
+from tensix_sim.numerics import ceil_div
 
 
 @dataclass(frozen=True)

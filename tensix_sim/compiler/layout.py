@@ -9,13 +9,9 @@ from numpy.typing import NDArray
 from tensix_sim import metal as tt
 from tensix_sim.isa import Matmul
 from tensix_sim.isa.bound import Bound
-from tensix_sim.numerics import TILE, Format
+from tensix_sim.numerics import TILE, Format, ceil_div
 
 Array = NDArray[np.float32]
-
-
-def ceil_div(amount: int, step: int) -> int:
-    return -(-amount // step)
 
 
 def tiles_in(length: int) -> int:

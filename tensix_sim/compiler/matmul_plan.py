@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.graph import Value
-from tensix_sim.compiler.layout import ceil_div
 from tensix_sim.compiler.loops import counted
 from tensix_sim.compiler.plan import Buffer
 from tensix_sim.compiler.schedule import Target, smaller_sizes
-from tensix_sim.numerics import TILE
+from tensix_sim.numerics import TILE, ceil_div
 
 
 class Team(NamedTuple):

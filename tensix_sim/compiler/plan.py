@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tensix_sim import metal as tt
 from tensix_sim.compiler.actions import Scaler, Source
 from tensix_sim.compiler.graph import RUN_TILES, Value, View
-from tensix_sim.compiler.layout import Home, ceil_div
+from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.passes import Pass, Sweep
 from tensix_sim.compiler.schedule import Target, smaller_sizes
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import Format, ceil_div
 
 _MOST_ACTIONS = 200  # in a launch, which keeps it quick to plan and to record on every core
 _LOOKAHEAD = 6  # passes past the last that fitted; a longer launch may spill less, and so fit again

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from tensix_sim.diagnostics import bad_input
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.launch import SRC_BANKS, Launch
-from tensix_sim.metal.tensor import ceil_div
-from tensix_sim.numerics import SfpuLibrary
+from tensix_sim.numerics import SfpuLibrary, ceil_div
 
 Terms = tuple[tuple[str, float], ...]
 """Cycles, by the parameter that accounts for them."""

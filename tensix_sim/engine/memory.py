@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tensix_sim import numerics
 from tensix_sim.engine.tiles import BATCH, REAL, UNMASKED, Evaluator, Padding, Tile, gather
 from tensix_sim.metal.launch import Launch
-from tensix_sim.metal.tensor import Tensor, ceil_div
-from tensix_sim.numerics import FACE, TILE, Format, Tiles
+from tensix_sim.metal.tensor import Tensor
+from tensix_sim.numerics import FACE, TILE, Format, Tiles, ceil_div
 
 Bytes = NDArray[np.uint8]
 POISON = 2.0**60  # about 1e18: loud, exact in every format, and still finite when squared

@@ -18,7 +18,7 @@ from tensix_sim.engine.simulation import Simulation
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks import Period
 from tensix_sim.metal.stream import Loop, executed
-from tensix_sim.metal.tensor import ceil_div
+from tensix_sim.numerics import ceil_div
 
 FEWEST_INSTRUCTIONS = 1_000_000
 """A launch that executes fewer is always simulated in full."""

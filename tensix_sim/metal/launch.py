@@ -13,7 +13,7 @@ from tensix_sim.diagnostics import Location, bad_input
 from tensix_sim.metal.buffers import CircularBuffer
 from tensix_sim.metal.instructions import Operation
 from tensix_sim.metal.program import CoreStreams, Program, Settings, recorded_streams
-from tensix_sim.metal.tensor import ceil_div
+from tensix_sim.numerics import ceil_div
 
 SRC_BANKS = 2
 

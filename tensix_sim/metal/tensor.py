@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from tensix_sim.diagnostics import Location, bad_input, suggest
-from tensix_sim.numerics import TILE, Format
+from tensix_sim.numerics import TILE, Format, ceil_div
 
 MEMORIES = ("dram", "l1", "height_sharded", "width_sharded", "block_sharded")
 
@@ -18,10 +18,6 @@ def parse_memory(text: str) -> str:
         if word in (memory, memory.removesuffix("_sharded")):
             return memory
     raise bad_input("bad-argument", f"unknown memory '{text}'", suggest(word, MEMORIES))
-
-
-def ceil_div(amount: int, step: int) -> int:
-    return -(-amount // step)
 
 
 @dataclass(frozen=True, eq=False)

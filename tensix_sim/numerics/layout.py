@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from tensix_sim.numerics.formats import FACE, TILE, Format, Stored, Tiles
 
 
+def ceil_div(amount: int, step: int) -> int:
+    return -(-amount // step)
+
+
 def tilize(matrix: NDArray[np.float32], pad_value: float = 0.0) -> Tiles:
     """The matrix's tiles in row-major order, with `pad_value` beyond its edges."""
     rows, cols = matrix.shape
@@ -19,7 +23,7 @@ def tilize(matrix: NDArray[np.float32], pad_value: float = 0.0) -> Tiles:
 
 def untilize(tiles: Tiles, rows: int, cols: int) -> NDArray[np.float32]:
     """The `rows` by `cols` matrix that the tiles hold, without their padding."""
-    down, across = -(-rows // TILE), -(-cols // TILE)
+    down, across = ceil_div(rows, TILE), ceil_div(cols, TILE)
     grid = tiles.reshape(down, across, TILE, TILE).swapaxes(1, 2).copy()
     return np.ascontiguousarray(grid.reshape(down * TILE, across * TILE)[:rows, :cols])
 

@@ -14,8 +14,8 @@ from tensix_sim.metal.checks.spans import Span, first_byte, holding, span
 from tensix_sim.metal.launch import Launch
 from tensix_sim.metal.program import Core
 from tensix_sim.metal.stream import Loop, listed
-from tensix_sim.metal.tensor import Tensor, ceil_div
-from tensix_sim.numerics import TILE
+from tensix_sim.metal.tensor import Tensor
+from tensix_sim.numerics import TILE, ceil_div
 
 Pages = NDArray[np.int64]
 _AT_ONCE = 1 << 20
