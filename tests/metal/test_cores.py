@@ -299,6 +299,9 @@ def test_cores_may_share_a_tile_but_not_its_bytes():
     assert two_cores(lambda core, copy, x, y, *_: copy(x, y, 512 * core, 1536)) == [
         "cores (0, 0) and (1, 0) both write byte 512 of tile 0 of 'y'"
     ]
+    assert two_cores(lambda core, copy, x, y, *_: copy(x, y, 512 * core, 2048 - 512 * core)) == [
+        "cores (0, 0) and (1, 0) both write byte 512 of tile 0 of 'y'"
+    ]
 
 
 @pytest.mark.parametrize("from_input", [True, False])

@@ -2,7 +2,8 @@
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
-from tensix_sim.metal.checks.pages import report_dropped, report_in_flight
+from tensix_sim.metal.checks.order import report_in_flight
+from tensix_sim.metal.checks.pages import report_dropped
 from tensix_sim.metal.checks.state import IN_FLIGHT, Buffer, CoreState, Group, Page, Thread
 from tensix_sim.metal.tensor import shard_pages
 
@@ -139,7 +140,7 @@ def push(thread: Thread, instr: ins.Push) -> bool:
     clock = thread.hand_on()
     for page in pages:
         page.pushed, page.reservation, page.settled_for = clock, None, None
-        page.unread, page.stale, page.fresh = page.fresh, not page.fresh, False
+        page.unread, page.stale, page.fresh = bool(page.fresh), not page.fresh, 0
     buffer.pushed += count
     thread.write_page[cb] = (first + count) % instr.cb.pages
     thread.reserved[cb], thread.packed[cb] = max(thread.reserved[cb] - count, 0), 0
@@ -180,9 +181,7 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
     pages = _pages(buffer, first, 0, count)
     _check_other_users(thread, instr, buffer, pages)
     if thread.number != ins.UNPACK:
-        leaving = [
-            act for page in pages for act in page.reads.values() if act.unflushed and act.thread is thread
-        ]
+        leaving = [act for page in pages for act in page.reads.values() if thread.may_be_sending(act)]
         for act in leaving:
             act.epoch, act.unflushed = min(act.epoch, thread.epoch), False
         if leaving:
@@ -230,7 +229,8 @@ def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
         )
         group.findings.add("page-unread", buffer.repeated_wait.site, message, severity="warning")
     tensor = buffer.cb.tensor
-    if tensor and tensor.role == "output" and buffer.producers and not buffer.consumers:
+    only_filled = buffer.producers and not buffer.consumers
+    if tensor and tensor.role == "output" and only_filled and tensor.name not in group.written_tensors:
         tiles = zip(shard_pages(tensor, *core.place), buffer.pages, strict=False)
         if missing := [tile for tile, page in tiles if tile is not None and not page.writes]:
             message = f"tile {missing[0]} of output '{tensor.name}', on core {core.place}, is never written"

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.checks import handshake, semaphores, transfers, units
+from tensix_sim.metal.checks import handshake, semaphores, set_up, transfers, units
 from tensix_sim.metal.checks.deadlock import report_deadlock
 from tensix_sim.metal.checks.findings import Findings, Key
 from tensix_sim.metal.checks.state import CoreState, Group, Thread
@@ -28,10 +28,10 @@ _STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
     ins.SemaphoreInc: transfers.increment,
     ins.SemaphoreSet: semaphores.store,
     ins.SemaphoreWait: semaphores.wait,
-    ins.Startup: units.startup,
-    ins.SetFormats: units.set_formats,
-    ins.Init: units.init,
-    ins.PackMode: units.pack_mode,
+    ins.Startup: set_up.startup,
+    ins.SetFormats: set_up.set_formats,
+    ins.Init: set_up.init,
+    ins.PackMode: set_up.pack_mode,
     ins.Unpack: units.unpack,
     ins.Fpu: units.fpu,
     ins.Sfpu: units.sfpu,
@@ -57,8 +57,9 @@ def run_untimed(
         if isinstance(instr, ins.Transfer | ins.SemaphoreInc)
     ]
     names = {(kind, remote.tensor.name) for kind, remote in remotes if isinstance(remote, ins.TensorPage)}
-    shared = {name for kind, name in names if kind is ins.Read and (ins.Write, name) in names}
-    new_group = partial(Group, launch, findings, shared, is_empty)
+    written = {name for kind, name in names if kind is ins.Write}
+    shared = {name for name in written if (ins.Read, name) in names}
+    new_group = partial(Group, launch, findings, written, shared, is_empty)
     if shared or any(isinstance(remote, ins.CoreRange) for _, remote in remotes):
         width, height = launch.program.grid
         cores = [Core(index % width, index // width, index) for index in range(width * height)]
@@ -97,7 +98,7 @@ def _populate(group: Group, cores: list[Core]) -> None:
             group.threads.append(state.threads[number])
         handshake.find_owners(state)
     if launch.program.semaphores:
-        semaphores.find_senders(group)
+        semaphores.find_counters(group)
 
 
 def _run(group: Group, cores: list[Core]) -> list[Period]:

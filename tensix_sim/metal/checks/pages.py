@@ -1,9 +1,10 @@
-"""Reads and writes of a buffer's pages: were they waited for or reserved, and is their order certain?"""
+"""Reads and writes of a buffer's pages: were they waited for or reserved, and has anything filled them?"""
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
+from tensix_sim.metal.checks.order import check_order
 from tensix_sim.metal.checks.spans import WHOLE, Span, first_byte, holding, joined
-from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, Page, Thread
+from tensix_sim.metal.checks.state import Act, Buffer, Page, Thread
 from tensix_sim.numerics import FACE, TILE
 
 _SPREAD = {"row": (1, TILE), "col": (TILE, 1), "scalar": (1, 1)}
@@ -62,12 +63,16 @@ def _used(buffer: Buffer, act: Act) -> Span:
 
 
 def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
-    """A reader or writer may send on another core's page, scratch memory, or a page that it is filling."""
+    """A reader or writer may send on another core's page, scratch memory, or a page that it is filling.
+
+    So may it one that the other of the two has waited for, once it has been told.
+    """
     return thread.number != ins.UNPACK and (
         thread.core.buffers[buffer.cb.index] is not buffer
         or not buffer.producers
         or (page.reservation is not None and page.reservation.thread is thread)
         or any(write.thread is thread for write in page.writes.values())
+        or any(wait.thread.number != ins.UNPACK and thread.knows(wait) for wait in page.waits.values())
     )
 
 
@@ -101,11 +106,16 @@ def write_page(
         or (thread.knows(reservation) and (remote or _both_move(act, reservation)))
     )
     # A buffer that nobody pushes is scratch memory, which needs no reservation.
-    if owned or not buffer.producers:
+    safe = owned or not buffer.producers
+    if remote and not safe:
+        safe = _is_free(thread, buffer, index, act)
+        _report_remote(thread, buffer, page, act.instr, safe)
+    elif not safe:
+        _report_unreserved(thread, buffer, page, act.instr)
+    if safe:
         check_order(act, page.reads, page)
         check_order(act, page.writes, page)
     else:
-        _report_unreserved(thread, buffer, page, act, remote)
         page.reads.clear()
         page.writes.clear()
         act.epoch = 0 if thread.number == ins.PACK else act.epoch  # its races are that same fault
@@ -114,7 +124,7 @@ def write_page(
     elif accumulates and owned and not (buffer.cb.tensor or page.fresh or page.dropped_by):
         _report_first_sum(thread, page, act.instr)
     page.writes[kind] = page.last_write = act
-    page.fresh, page.dropped_by, page.settled_for = True, None, None
+    page.fresh, page.dropped_by, page.settled_for = page.fresh | act.span, None, None
     if page.filled != WHOLE:
         page.filled = WHOLE if act.span == WHOLE else _filled_by(buffer, page, act)
 
@@ -146,36 +156,35 @@ def _report_first_sum(thread: Thread, page: Page, instr: ins.Instr) -> None:
         )
 
 
-def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, remote: bool) -> None:
-    what, instr = page.name, act.instr
-    reserved = 0 if remote else thread.reserved[buffer.cb.index]
-    if remote:
-        unused = page.pushed is None and not any(act.span & other.span for other in page.writes.values())
-    else:
-        unused = page.pushed is None and thread in buffer.producers and not reserved
-    related = [
-        (pop.site, f"{consumer.name} frees its pages here") for consumer, pop in buffer.consumers.items()
-    ]
-    wait = page.last_wait
-    if remote:
-        owner = next(iter(buffer.producers))
-        message = f"{thread.name} writes {what} before {owner.name} is sure to have reserved it"
-        related = [(buffer.producers[owner].site, "its owner pushes it here")]
-        thread.report(
-            "remote-unreserved",
-            instr.site,
-            message,
-            related=related,
-            severity="warning" if unused else "error",
-            fallback=unused,
-        )
-    elif wait and _still_awaited(thread, page, wait):
+def _is_free(sender: Thread, buffer: Buffer, index: int, act: Act) -> bool:
+    """Whether the bytes are unused so far, or the sender knows that they have been popped."""
+    page = buffer.pages[index]
+    in_use = (index - buffer.popped) % buffer.cb.pages < buffer.pushed - buffer.popped
+    return not (in_use or page.fresh & act.span) and (page.pushed is None or sender.has_learnt(page.popped))
+
+
+def _report_remote(thread: Thread, buffer: Buffer, page: Page, instr: ins.Instr, free: bool) -> None:
+    owner, push = next(iter(buffer.producers.items()))
+    message = f"{thread.name} writes {page.name} before {owner.name} is sure to have reserved it"
+    thread.report(
+        "remote-unreserved",
+        instr.site,
+        message + ", which is safe only as it is free" * free,
+        related=[(push.site, "its owner pushes it here")],
+        severity="warning" if free else "error",
+        fallback=free,
+    )
+
+
+def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, instr: ins.Instr) -> None:
+    what, wait, reserved = page.name, page.last_wait, thread.reserved[buffer.cb.index]
+    if wait and _still_awaited(thread, page, wait):
         message = (
             f"{instr.call} writes {what} in place, without a reservation, after unpack has waited for it"
         )
         related = [(wait.instr.site, "the wait is here")]
         thread.report("pack-in-place", instr.site, message, related=related, severity="warning")
-    elif unused:
+    elif page.pushed is None and thread in buffer.producers and not reserved:
         message = f"{instr.call} writes {what} without reserving it, which is safe only while it is unused"
         thread.report("write-unreserved", instr.site, message, severity="warning", fallback=True)
     else:
@@ -183,6 +192,7 @@ def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, act: Act, rem
         message += f" (it holds {plural(reserved, 'page')})" if reserved else " and which may still be in use"
         fix = "take get_write_ptr anew after each push, and reserve every page that is written from there on"
         by_address = reserved and thread.number != ins.PACK
+        related = [(pop.site, f"{by.name} frees its pages here") for by, pop in buffer.consumers.items()]
         thread.report(
             "write-unreserved", instr.site, message, related=related, fix=fix if by_address else None
         )
@@ -202,69 +212,6 @@ def report_dropped(thread: Thread, buffer: Buffer, page: Page) -> None:
         related = [(page.last_write.instr.site, "it was written here")] if page.last_write else []
         thread.report("page-unread", page.dropped_by.site, message, related=related, severity="warning")
         page.dropped_by = None
-
-
-def check_order(act: Act, earlier: dict[object, Act], page: Page) -> bool:
-    """Whether all the `earlier` accesses are sure to be over. Any other that overlaps `act` is reported."""
-    thread, all_over = act.thread, True
-    for other in earlier.values():
-        # `Thread.knows`, spelt out: this is the walk's innermost loop.
-        if other.epoch == IN_FLIGHT or (
-            other.thread is not thread and thread.clock.item(other.thread.id) < other.epoch
-        ):
-            all_over = False
-            if act.span & other.span:
-                _report_unordered(act, other, page)
-    return all_over
-
-
-def _report_unordered(act: Act, other: Act, page: Page) -> None:
-    thread = act.thread
-    if other.thread is not thread:
-        message = f"{thread.name} and {other.thread.name} race on {page.name}: nothing orders the two"
-        flying = ", and no barrier has finished it" if other.epoch == IN_FLIGHT else ""
-        related = [(other.instr.site, f"the other access is {other.instr.call}{flying}")]
-        thread.report("race", act.instr.site, message, related=related)
-    elif not (act.writes and other.writes and _same_way(act.instr, other.instr)):
-        report_in_flight(act.instr, other, f"{act.instr.call} uses {page.name}")
-    elif isinstance(act.instr, ins.Read) and page.reservation:  # writes to one place keep their order
-        thread.report(
-            "race",
-            act.instr.site,
-            f"two open reads go to the same bytes of {page.name}, and either may land last",
-            related=[(other.instr.site, "the other one starts here")] * (other.instr.site != act.instr.site),
-            severity="warning",
-            fix="add get_tile_size(cb) to the address for each tile: only a push moves the write pointer",
-        )
-
-
-def _same_way(one: ins.Instr, other: ins.Instr) -> bool:
-    if isinstance(one, ins.Write) and isinstance(other, ins.Write):
-        return one.noc == other.noc
-    return type(one) is type(other)
-
-
-def check_sent(page: Page, act: Act) -> None:
-    """`act` may change a write's source. A signal tells the receiver that it has left, not the sender."""
-    thread = act.thread
-    for sent in page.reads.values():
-        signalled = sent.unflushed and sent.thread is thread and thread.knows(sent)
-        if signalled and not thread.has_heard_back(sent) and act.span & sent.span:
-            report_in_flight(act.instr, sent, f"{act.instr.call} changes {page.name}")
-
-
-def report_in_flight(instr: ins.Instr, transfer: Act, event: str) -> None:
-    thread, reading = transfer.thread, isinstance(transfer.instr, ins.Read)
-    message = f"{event} while a {'read of it is still open' if reading else 'write may still be using it'}"
-    barrier = thread.last_barrier
-    if barrier and isinstance(transfer.instr, ins.Transfer):
-        if (barrier.until == "reads") != reading:
-            message += f"; a {'write' if reading else 'read'} barrier does not cover that"
-        elif barrier.noc != transfer.instr.noc:
-            message += f"; a barrier on NoC {barrier.noc} does not cover NoC {transfer.instr.noc}"
-    related = [(transfer.instr.site, "the transfer starts here")]
-    thread.reported_open.add("reads" if reading else "writes")
-    thread.report("read-in-flight" if reading else "write-in-flight", instr.site, message, related=related)
 
 
 def report_past_end(thread: Thread, buffer: Buffer, index: int, instr: ins.Instr) -> None:

@@ -1,24 +1,34 @@
 """Semaphores: the order that a wait guarantees, and changes that race or step past a wait."""
 
+from collections import defaultdict
 from itertools import product
 
 import numpy as np
 
 from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.checks.pages import check_sent
-from tensix_sim.metal.checks.state import Act, Additions, Change, CoreState, Group, Semaphore, Thread
+from tensix_sim.metal.checks.arrivals import Arrivals
+from tensix_sim.metal.checks.order import check_sent
+from tensix_sim.metal.checks.state import Act, Change, CoreState, Group, Semaphore, Thread
 
 _VALUES = 2**32
 
 
-def find_senders(group: Group) -> None:
+def find_counters(group: Group) -> None:
+    """Note the waits for a minimum on semaphores that several threads add to."""
+    senders: dict[Semaphore, set[Thread]] = defaultdict(set)
+    waiters: set[tuple[Semaphore, Thread]] = set()
     for thread in group.threads:
         listing = thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ()
         for remote in {instr.remote for instr in listing if isinstance(instr, ins.SemaphoreInc)}:
             sizes = zip((remote.x0, remote.y0), group.launch.program.grid, strict=True)
             for x, y in product(*(range(size) if at.terms else [at.offset] for at, size in sizes)):
                 if core := group.cores.get((x, y)):
-                    core.semaphores[remote.offset.offset].senders.add(thread)
+                    senders[core.semaphores[remote.offset.offset]].add(thread)
+        waits = (instr for instr in listing if isinstance(instr, ins.SemaphoreWait) and not instr.exact)
+        waiters.update((thread.core.semaphores[instr.address], thread) for instr in waits)
+    for semaphore, waiter in waiters:
+        if len(senders[semaphore]) > 1:
+            semaphore.arrivals[waiter] = Arrivals()
 
 
 def signal(
@@ -60,13 +70,14 @@ def _change(thread: Thread, instr: ins.Instr, semaphore: Semaphore, operand: int
     change = Change(value, so_far, act, sets, latest.number + 1)
     semaphore.changes[thread] = change
     semaphore.history.append(change)
-    if sets or value < latest.value:
-        semaphore.base = change
-        semaphore.unseen.clear()
-    elif len(semaphore.senders) > 1:
-        additions = semaphore.unseen.setdefault(thread, Additions())
-        additions.total += operand
-        additions.steps.append((operand, clock))
+    if sets:
+        semaphore.last_set = semaphore.last_fall = change
+        semaphore.arrivals = {waiter: Arrivals() for waiter in semaphore.arrivals}
+    elif value < latest.value:
+        semaphore.last_fall = change
+    else:
+        for arrivals in semaphore.arrivals.values():
+            arrivals.add(thread, value - latest.value, clock)
 
 
 def report_overshoot(semaphore: Semaphore, wait: Act, value: int, change: Act) -> None:
@@ -98,8 +109,12 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
         return change.value == wanted if instr.exact else change.value >= wanted
 
     # Drop the values that are sure to be gone, and those that would not end the wait.
+    fall = semaphore.last_fall
+    oldest = fall.number if fall.act and thread.knows(fall.act) else 0
     while len(history) > 1 and (
-        not satisfies(history[0]) or (history[1].act and thread.knows(history[1].act))
+        history[0].number < oldest
+        or not satisfies(history[0])
+        or (history[1].act and thread.knows(history[1].act))
     ):
         history.popleft()
     if not satisfies(history[0]):
@@ -109,34 +124,14 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
         semaphore.last_wait = Change(wanted, None, thread.act(instr))
         if later := next((change.act for change in history if change.value != wanted), None):
             report_overshoot(semaphore, thread.act(instr), wanted, later)
-    elif not semaphore.unseen or history[0].number < semaphore.base.number:
+    elif thread not in semaphore.arrivals or history[0].number < fall.number:
         thread.learn(history[0].clock)
     elif group.let_go is thread:
         group.let_go = None
-        _learn_what_is_certain(thread, semaphore, spare=history[-1].value - wanted)
+        thread.learn(semaphore.last_set.clock)
+        semaphore.arrivals[thread].teach(thread, spare=history[-1].value - wanted)
     else:
         if thread not in group.held:
             group.held.append(thread)
         return True
     return False
-
-
-def _learn_what_is_certain(waiter: Thread, semaphore: Semaphore, spare: int) -> None:
-    """The signals come in any order, and those that add up to `spare` may all be yet to come."""
-    waiter.learn(semaphore.base.clock)
-    senders = semaphore.unseen
-    for additions in senders.values():
-        while additions.total > spare:
-            amount, clock = additions.steps.popleft()
-            additions.total -= amount
-            waiter.learn(clock)
-    # If one more must have come, that shows whatever all of the candidates had learnt.
-    while sum(additions.total for additions in senders.values()) > spare:
-        firsts = {sender: additions.steps[0][1] for sender, additions in senders.items() if additions.steps}
-        common = np.minimum.reduce(list(firsts.values()))
-        waiter.learn(common)
-        earliest = [sender for sender, clock in firsts.items() if clock[sender.id] <= common[sender.id]]
-        if not earliest:
-            break
-        for sender in earliest:
-            senders[sender].total -= senders[sender].steps.popleft()[0]

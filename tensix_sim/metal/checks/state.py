@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.buffers import CircularBuffer
+from tensix_sim.metal.checks.arrivals import SIGNALS_REMEMBERED, Arrivals
 from tensix_sim.metal.checks.findings import Findings
 from tensix_sim.metal.checks.spans import WHOLE, Span
 from tensix_sim.metal.launch import Launch
@@ -56,7 +57,7 @@ class Page:
     pushed: VectorClock | None = None
     popped: VectorClock | None = None
     last_wait: Act | None = None
-    fresh: bool = False  # written since it was last pushed
+    fresh: Span = 0  # the bytes written since it was last pushed
     stale: bool = False  # pushed without being written
     unread: bool = False
     dropped_by: ins.Instr | None = None  # the pop that let it go unread
@@ -98,23 +99,15 @@ class Change:
     number: int = 0  # in the order of the walk
 
 
-@dataclass(slots=True)
-class Additions:
-    total: int = 0
-    steps: deque[tuple[int, VectorClock]] = field(default_factory=deque)  # each one's amount and clock
-
-
 class Semaphore:
     def __init__(self, name: str, initial: int) -> None:
         self.name = name
         self.word = Page(f"semaphore '{name}'")  # as the source of a write
-        self.base = Change(initial, None, None)  # the last change that was no plain addition
-        self.history = deque([self.base])  # the values that a waiter might yet see
+        self.last_set = self.last_fall = Change(initial, None, None)  # a fall is a set or a subtraction
+        self.history = deque([self.last_set], SIGNALS_REMEMBERED)  # the values that a waiter might yet see
         self.changes: dict[Thread, Change] = {}
         self.last_wait: Change | None = None  # for equality
-        self.senders: set[Thread] = set()  # those whose listings add to it
-        # With several senders: what each has added since the last set, as far as no wait is sure of it.
-        self.unseen: dict[Thread, Additions] = {}
+        self.arrivals: dict[Thread, Arrivals] = {}  # if several add to it: for each that waits for a minimum
 
 
 class CoreState:
@@ -132,7 +125,8 @@ class Group:
 
     launch: Launch
     findings: Findings
-    shared_tensors: set[str]
+    written_tensors: set[str]  # by transfers to their tiles
+    shared_tensors: set[str]  # those of them that are read too
     is_empty: Callable[[str, int], bool]  # whether a tensor's tile holds nothing when the launch begins
     cores: dict[Place, CoreState] = field(default_factory=dict)
     threads: list[Thread] = field(default_factory=list)
@@ -204,9 +198,9 @@ class Thread:
         self.epoch += 1
         return clock
 
-    def has_heard_back(self, act: Act) -> bool:
-        """Whether it has learnt from another thread that knows of its own `act`."""
-        return self.clock.item(self.id) >= act.epoch
+    def may_be_sending(self, act: Act) -> bool:
+        """Whether `act` is its own write's source, with no flush since and no answer to a later signal."""
+        return act.unflushed and act.thread is self and self.clock.item(self.id) < act.epoch
 
     def finish(self, flying: Flying) -> None:
         for act in flying.values():

@@ -2,7 +2,8 @@
 
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.findings import plural
-from tensix_sim.metal.checks.pages import check_order, check_sent, read_page, report_past_end, write_page
+from tensix_sim.metal.checks.order import check_order, check_sent
+from tensix_sim.metal.checks.pages import read_page, report_past_end, write_page
 from tensix_sim.metal.checks.semaphores import signal
 from tensix_sim.metal.checks.spans import WHOLE, span
 from tensix_sim.metal.checks.state import IN_FLIGHT, Act, Buffer, CoreState, Flying, Page, Thread
@@ -28,7 +29,7 @@ def _touch(thread: Thread, core: CoreState, instr: _Access, address: int, size: 
         first, offset = divmod(address - cb.address, page_bytes)
         for index in range(first, cb.pages):
             page = buffer.pages[index]
-            foreign = core is thread.core and not _holds(thread, page, writes)
+            foreign = core is thread.core and buffer.producers and not _holds(thread, page, writes)
             if foreign and _overhangs(thread, instr, address, writes):
                 return acts
             if address == start:
