@@ -10,7 +10,7 @@ from tensix_sim.compiler.builder import Builder, Operand
 from tensix_sim.compiler.graph import Value, View, live_values
 from tensix_sim.compiler.layout import Home, RowLayout
 from tensix_sim.compiler.schedule import Precision, Schedule
-from tensix_sim.isa import Fold, Function, Rsqrt, ops
+from tensix_sim.isa import Fold, Function, Rsqrt, arithmetic, ops
 from tensix_sim.isa.bound import Bound, Step
 
 _EXACT = (ops.Max, ops.AbsMax, ops.Scale, ops.Codes, ops.Store)
@@ -79,6 +79,9 @@ class _Lowering:
                 return float(np.float32(value))
             case ops.Load(tensor=name):
                 return self._loads.get(name) or self._load(name)
+            case ops.Scalar(op=op) if not any(isinstance(operand, View) for operand in operands):
+                with np.errstate(all="ignore"):  # a 16-bit Dst would round only one of the two constants
+                    return float(getattr(arithmetic, op.lower())(*arithmetic.rounded(np.array(operands))))
             case ops.Vec(op=op) | ops.VecScalar(op=op) | ops.Scalar(op=op):
                 return build.binary(op.lower(), *operands)
             case ops.MulAdd() | ops.MulAddScalar():

@@ -137,3 +137,17 @@ def test_an_input_may_be_both_a_table_and_weights():
 def test_index_zero_is_a_positive_zero(precision):
     program = one_to_one("argmax s0, v0 | store y, s0", 1, 40, 1, ("bf16", "fp32"))
     assert run(program, {"x": np.ones((1, 40))}, precision=precision).outputs["y"].tobytes() == bytes(4)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "tf32", "fp32"])
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("const s0, 0.1 | scalar.sub s0, s0, s0", 0),
+        ("const s0, 1001 | const s1, 1000 | scalar.sub s0, s0, s1 | scalar.mul s0, s0, s0", 1),
+        ("const s0, -3e38 | scalar.add s0, s0, s0 | scalarmap.relu s0, s0", 0),
+    ],
+)
+def test_two_constants_meet_in_float32(precision, body, expected):
+    program = one_to_one(f"{body} | vecscalar.add v0, v0, s0 | store y, v0", 1, 1)
+    assert run(program, {"x": np.zeros((1, 1))}, precision=precision).outputs["y"].item() == expected
