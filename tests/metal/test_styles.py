@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tensix_sim import check
+from tensix_sim import check, simulate
 from tensix_sim import metal as tt
 from tensix_sim.metal.checks.arrivals import SIGNALS_REMEMBERED
 from tests.metal.kit import TIMINGS, blame, edited, errors, marks, places, run_both_forms, saved
@@ -156,3 +156,66 @@ def test_millions_of_parts_are_followed(halves):
         tt.noc_async_write_barrier()
 
     assert [(found.code, found.count) for found in check(p)] == [("tile-unwritten", 64 * n)] * (2 - halves)
+
+
+@pytest.mark.parametrize("wait", [tt.noc_semaphore_wait, tt.noc_semaphore_wait_min])
+def test_all_reduce_over_shards(wait):
+    p, n, cores = tt.Program((3, 2)), 9, 6
+    x = p.input("x", "bf16", (32 * cores, 32 * n), memory="height_sharded")
+    y = p.output("y", "bf16", (32 * cores, 32 * n), memory="height_sharded")
+    own, out = (p.circular_buffer(each.name, "bf16", n, tensor=each) for each in (x, y))
+    terms, total = p.circular_buffer("terms", "bf16", cores), p.circular_buffer("total", "bf16", 1)
+    go, gathered, summed, summed_so_far = map(p.semaphore, ("go", "gathered", "summed", "summed_so_far"))
+
+    def everyone(address):
+        return tt.get_noc_multicast_addr(0, 0, 2, 1, address)
+
+    @p.reader
+    def reader(core):
+        for i in tt.loop(n):
+            out.reserve_back(1)
+            if core.index == 0:
+                terms.reserve_back(cores)
+                for other in tt.loop(cores):
+                    tt.noc_semaphore_inc(tt.get_noc_addr(other % 3, other // 3, go), 1)
+            wait(go, i + 1)
+            there = tt.get_noc_addr(0, 0, terms.address + 2048 * core.index)
+            tt.noc_async_write(own.address + 2048 * i, there, 2048)
+            tt.noc_semaphore_inc(tt.get_noc_addr(0, 0, gathered), 1)
+            if core.index == 0:
+                wait(gathered, cores * (i + 1))
+                terms.push_back(cores)
+            wait(summed, i + 1)
+            out.push_back(1)
+        tt.noc_async_write_barrier()
+
+    @p.compute
+    def compute(core):
+        tt.binary_op_init_common(terms, terms, total)
+        tt.add_init(terms, terms, acc_to_dest=True)
+        for _ in tt.loop(0 if core.index else n):
+            terms.wait_front(cores)
+            total.reserve_back(1)
+            tt.acquire_dst()
+            for pair in tt.loop(cores // 2):
+                tt.add_tiles(terms, terms, 2 * pair, 2 * pair + 1, 0)
+            tt.pack_tile(0, total)
+            tt.release_dst()
+            total.push_back(1)
+            terms.pop_front(cores)
+
+    @p.writer
+    def writer(core):
+        for o in tt.loop(0 if core.index else n):
+            total.wait_front(1)
+            there = everyone(out.address + 2048 * o)
+            tt.noc_async_write_multicast_loopback_src(total.get_read_ptr(), there, 2048, cores)
+            tt.noc_semaphore_set(summed_so_far, o + 1)
+            tt.noc_semaphore_set_multicast_loopback_src(summed_so_far, everyone(summed), cores)
+            tt.noc_async_write_barrier()
+            total.pop_front(1)
+
+    data = np.random.default_rng(0).integers(-9, 9, (cores, 32, 32 * n)).astype(np.float32)
+    result = simulate(p, {"x": data.reshape(-1, 32 * n)})
+    assert result.diagnostics == []
+    np.testing.assert_array_equal(result.outputs["y"], np.tile(data.sum(axis=0), (cores, 1)))

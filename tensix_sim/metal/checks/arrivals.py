@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 SIGNALS_REMEMBERED = 1024
 """How far a sender may run ahead of a wait. Older signals count as one, which can only hide a race."""
-_LOOKAHEAD = 4
+_LOOKAHEAD = 8
 
 
 class Arrivals:

@@ -103,32 +103,14 @@ def _suppliers(thread: Thread, instr: ins.Instr) -> Suppliers:
             return {}
         return buffer.producers if isinstance(instr, ins.Wait) else buffer.consumers
     if isinstance(instr, ins.SemaphoreWait):
-        candidates = [
-            (other, each) for other in thread.group.threads for each in other.cursor.stream.instructions
-        ]
-        return {
-            other: each
-            for other, each in candidates
-            if other is not thread and _signals(other, each, thread, instr)
-        }
+        changers = thread.core.semaphores[instr.address].changers
+        return {other: change for other, change in changers.items() if other is not thread}
     if type(instr) not in _HANDOVERS:
         return {}
     number, kind, _ = _HANDOVERS[type(instr)]
     other = thread.core.threads.get(number)
     supplies = [each for each in other.cursor.stream.instructions if isinstance(each, kind)] if other else []
     return {other: supplies[-1]} if other and supplies else {}
-
-
-def _signals(other: Thread, instr: ins.Instr, waiter: Thread, wait: ins.SemaphoreWait) -> bool:
-    if isinstance(instr, ins.SemaphoreSet):
-        return other.core is waiter.core and instr.address == wait.address
-    remote = instr.remote if isinstance(instr, ins.SemaphoreInc | ins.Write) else None
-    if not isinstance(remote, ins.CoreRange) or remote.offset.offset != wait.address:
-        return False
-    corners = (remote.x0, remote.y0, remote.x1, remote.y1)
-    x, y = waiter.core.place
-    xs, ys = sorted((remote.x0.offset, remote.x1.offset)), sorted((remote.y0.offset, remote.y1.offset))
-    return any(corner.terms for corner in corners) or (xs[0] <= x <= xs[1] and ys[0] <= y <= ys[1])
 
 
 def _waiting(thread: Thread, instr: ins.Instr) -> str:

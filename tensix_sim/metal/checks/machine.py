@@ -98,7 +98,7 @@ def _populate(group: Group, cores: list[Core]) -> None:
             group.threads.append(state.threads[number])
         handshake.find_owners(state)
     if launch.program.semaphores:
-        semaphores.find_counters(group)
+        semaphores.find_changers(group)
 
 
 def _run(group: Group, cores: list[Core]) -> list[Period]:

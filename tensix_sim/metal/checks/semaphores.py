@@ -9,26 +9,44 @@ from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.checks.arrivals import Arrivals
 from tensix_sim.metal.checks.order import check_sent
 from tensix_sim.metal.checks.state import Act, Change, CoreState, Group, Semaphore, Thread
+from tensix_sim.metal.expr import Expr
 
 _VALUES = 2**32
 
 
-def find_counters(group: Group) -> None:
-    """Note the waits for a minimum on semaphores that several threads add to."""
-    senders: dict[Semaphore, set[Thread]] = defaultdict(set)
+def find_changers(group: Group) -> None:
+    """Note who may change each semaphore, and who waits for a minimum on one that several threads add to."""
+    adders: dict[Semaphore, set[Thread]] = defaultdict(set)
     waiters: set[tuple[Semaphore, Thread]] = set()
     for thread in group.threads:
-        listing = thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ()
-        for remote in {instr.remote for instr in listing if isinstance(instr, ins.SemaphoreInc)}:
-            sizes = zip((remote.x0, remote.y0), group.launch.program.grid, strict=True)
-            for x, y in product(*(range(size) if at.terms else [at.offset] for at, size in sizes)):
-                if core := group.cores.get((x, y)):
-                    senders[core.semaphores[remote.offset.offset]].add(thread)
-        waits = (instr for instr in listing if isinstance(instr, ins.SemaphoreWait) and not instr.exact)
-        waiters.update((thread.core.semaphores[instr.address], thread) for instr in waits)
+        for instr in thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ():
+            if isinstance(instr, ins.SemaphoreWait) and not instr.exact:
+                waiters.add((thread.core.semaphores[instr.address], thread))
+            for semaphore in _may_change(thread, instr):
+                semaphore.changers[thread] = instr
+                if isinstance(instr, ins.SemaphoreInc):
+                    adders[semaphore].add(thread)
     for semaphore, waiter in waiters:
-        if len(senders[semaphore]) > 1:
+        if len(adders[semaphore]) > 1:
             semaphore.arrivals[waiter] = Arrivals()
+
+
+def _may_change(thread: Thread, instr: ins.Instr) -> list[Semaphore]:
+    if isinstance(instr, ins.SemaphoreSet):
+        return [thread.core.semaphores[instr.address]]
+    if not (isinstance(instr, ins.SemaphoreInc) or (isinstance(instr, ins.Write) and instr.flag)):
+        return []
+    remote = instr.remote
+    assert isinstance(remote, ins.CoreRange)
+    width, height = thread.group.launch.program.grid
+    places = product(_between(remote.x0, remote.x1, width), _between(remote.y0, remote.y1, height))
+    return [thread.group.cores[place].semaphores[remote.offset.offset] for place in places]
+
+
+def _between(one: Expr, other: Expr, size: int) -> range:
+    """A coordinate that depends on a loop may be any in the grid."""
+    low, high = sorted((one.offset, other.offset))
+    return range(size) if one.terms or other.terms else range(max(low, 0), min(high + 1, size))
 
 
 def signal(

@@ -105,6 +105,7 @@ class Semaphore:
         self.word = Page(f"semaphore '{name}'")  # as the source of a write
         self.last_set = self.last_fall = Change(initial, None, None)  # a fall is a set or a subtraction
         self.history = deque([self.last_set], SIGNALS_REMEMBERED)  # the values that a waiter might yet see
+        self.changers: dict[Thread, ins.Instr] = {}  # the last change to it in each thread's listing
         self.changes: dict[Thread, Change] = {}
         self.last_wait: Change | None = None  # for equality
         self.arrivals: dict[Thread, Arrivals] = {}  # if several add to it: for each that waits for a minimum
