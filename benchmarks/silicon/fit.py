@@ -65,6 +65,7 @@ STAGES = {
     "dram": Stage(
         "dram.mixed_efficiency noc.router_buffer_bytes", {"dram_copy": 300_000, "relu_pipeline": 300_000}
     ),
+    "requests": Stage("dram.queued_reads noc.router_requests", {"dram_rate": 600_000}),
 }
 
 

@@ -11,9 +11,14 @@ Node = tuple[int, int]
 Link = tuple[int, Node, Node]
 """Its NoC, and the routers that it leads from and to."""
 
+Channel = tuple[int, bool]
+"""A link's number, and whether the packet has gone round the edge of that ring. Those that have are buffered
+apart, so that a ring's queues cannot wait for each other in a circle."""
+
 _LINKS_OF_A_ROUTER, _INWARD = 3, 2  # along x, along y, and inward
 _MAX_SIDE = 64
 _MAX_DST_TILES = 1024
+_MAX_QUEUED_READS = 65536
 
 
 class FloorPlan:
@@ -38,6 +43,10 @@ class FloorPlan:
         NoC 0 goes +x and then +y; NoC 1 goes -y and then -x.
         """
         return _route(self.width, self.height, noc, source, target)
+
+    def channels(self, noc: int, source: Node, target: Node) -> tuple[Channel, ...]:
+        """The route, as the buffers that it passes."""
+        return _channels(self.width, self.height, noc, source, target)
 
     @property
     def link_count(self) -> int:
@@ -65,6 +74,18 @@ def _route(width: int, height: int, noc: int, node: Node, target: Node) -> tuple
     return link, *_route(width, height, noc, _next(width, height, noc, node, axis), target)
 
 
+@lru_cache(maxsize=1 << 16)
+def _channels(width: int, height: int, noc: int, source: Node, target: Node) -> tuple[Channel, ...]:
+    channels, node, wrapped = [], source, set()
+    for link in _route(width, height, noc, source, target):
+        axis = link % _LINKS_OF_A_ROUTER
+        node = _next(width, height, noc, node, axis)
+        if axis != _INWARD and node[axis] == 0:
+            wrapped.add(axis)
+        channels.append((link, axis in wrapped))
+    return tuple(channels)
+
+
 def require_consistent(chip: Chip) -> None:
     """Refuse parameters that are each valid but do not make a chip together."""
     width, height = chip["noc.width"], chip["noc.height"]
@@ -85,6 +106,7 @@ def require_consistent(chip: Chip) -> None:
         (not stray, "; ".join(stray)),
         (min(chip.grid) > 0, "every worker is fused off"),
         (all(banks) and chip["dram.banks"] <= width * height, "each of dram.banks needs a node on both NoCs"),
+        (chip["dram.queued_reads"] <= _MAX_QUEUED_READS, f"dram.queued_reads is at most {_MAX_QUEUED_READS}"),
         (
             chip["dst.tiles"] % 4 == 0 and chip["dst.tiles"] <= _MAX_DST_TILES,
             f"dst.tiles must be a multiple of 4 (two sections of 32-bit tiles), at most {_MAX_DST_TILES}",

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from tensix_sim.engine.core import CoreState, Thread
-from tensix_sim.engine.network import Network, Packet, Pending, Port
+from tensix_sim.engine.network import Network
+from tensix_sim.engine.packets import Packet, Pending, Port
 from tensix_sim.engine.steps import Step
 from tensix_sim.metal import instructions as ins
 from tensix_sim.metal.tensor import shard_owner

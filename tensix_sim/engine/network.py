@@ -1,79 +1,12 @@
 """The two NoCs and the DRAM banks. A packet books each link on its route for as long as it takes to pass."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import chain
-from math import ceil
 
-from tensix_sim.chip import Chip, FloorPlan, Link, Node
-from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
-
-
-class Pending:
-    """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
-
-    __slots__ = ("_wakeup", "_woken", "count", "last", "rank", "wake_at", "woken_at")
-
-    def __init__(self, rank: int, wakeup: Wakeup, woken: deque[Wakeup]) -> None:
-        self.rank, self._wakeup, self._woken = rank, wakeup, woken
-        self.count = 0
-        self.last: Stamp = FROM_THE_START
-        self.wake_at = -1  # the count that the blocked kernel waits for
-        self.woken_at = 0.0
-
-    def finish(self, now: float, done: float, event: int) -> None:
-        """At `now` it becomes known that a packet, issued by `event`, finishes at `done`."""
-        if done > self.last[0]:
-            self.last = (ceil(done), event)
-        self.count -= 1
-        if self.count == self.wake_at:
-            self.wake_at, self.woken_at = -1, now
-            self._woken.append(self._wakeup)
-
-
-@dataclass(slots=True, eq=False)
-class Bank:
-    index: int
-    free: float = 0.0
-    busy_until: list[float] = field(default_factory=lambda: [0.0, 0.0])  # with reads, and with writes
-
-
-@dataclass(slots=True, eq=False)
-class Port:
-    """Where a core or a DRAM bank meets one NoC. Packets leave it one after another."""
-
-    noc: int
-    node: Node
-    bank: Bank | None
-    free: float = 0.0
-    held: "Route | None" = None  # the path that a linked multicast keeps for the next packet
-    queue: "deque[Packet]" = field(default_factory=deque)
-    routes: "dict[Port | tuple[Port, ...], Route]" = field(default_factory=dict)
-
-
-@dataclass(slots=True, eq=False)
-class Route:
-    index: int
-    source: Port
-    targets: tuple[Port, ...]
-    links: tuple[int, ...]
-    latencies: tuple[float, ...]  # to each target, with no contention
-    back: float  # of a request or an acknowledgement, which carries no payload
-    setup: float  # of a multicast's path
-
-
-@dataclass(slots=True)
-class Packet:
-    route: Route
-    size: int
-    event: int
-    done: Pending
-    sent: Pending | None = None  # None for a read
-    whole: "Packet | None" = None  # the last packet of its transfer, if that is another
-    linked: bool = False
-    on_send: Callable[[], object] | None = None
-    on_arrival: Callable[[float, Port], None] | None = None
+from tensix_sim.chip import Chip, FloorPlan, Link
+from tensix_sim.engine.clock import Clock
+from tensix_sim.engine.packets import Bank, Packet, Port, Route
+from tensix_sim.engine.requests import Requests
 
 
 class Network:
@@ -94,7 +27,9 @@ class Network:
         self._mixed_byte_time: float = self.bank_byte_time / chip["dram.mixed_efficiency"]
         self._write_latency: float = chip["dram.write_latency"] / dram
         self._write_slack: float = chip["dram.write_buffer_bytes"] * self.bank_byte_time
-        banks = [Bank(index) for index in range(chip["dram.banks"])]
+        self._requests = Requests(clock, self.plan, chip["noc.router_requests"], self._fetch)
+        queue = chip["dram.queued_reads"]
+        banks = [Bank(index, deque([0.0] * queue, queue)) for index in range(chip["dram.banks"])]
         self.bank_ports = [
             [Port(noc, self.plan.bank(bank.index, noc), bank) for bank in banks] for noc in (0, 1)
         ]
@@ -125,7 +60,7 @@ class Network:
             packet.sent.count += 1
             self._clock.at(float(now), done.rank, self._queue, packet)
         elif route.source.bank:
-            self._clock.at(now + route.back + self._dram_latency, done.rank, self._fetch, packet)
+            self._clock.at(now + route.back + self._dram_latency, done.rank, self._request, packet)
         else:
             self._clock.at(now + route.back, done.rank, self._queue, packet)
 
@@ -146,11 +81,20 @@ class Network:
         bank.free = bank.busy_until[writes] = (now if now > bank.free else bank.free) + size * byte_time
         return bank.free
 
+    def _request(self, now: float, packet: Packet) -> None:
+        bank = packet.route.source.bank
+        assert bank
+        if self._requests.waiting or bank.reads[0] > now:
+            self._requests.send(now, packet)
+        else:
+            self._fetch(now, packet)
+
     def _fetch(self, now: float, packet: Packet) -> None:
         bank = packet.route.source.bank
         assert bank
-        # The reply streams out while the bank is still reading.
-        ready = self._serve(bank, now, packet.size, False) - packet.size * self._byte_time
+        done = self._serve(bank, now, packet.size, False)
+        bank.reads.append(done)
+        ready = done - packet.size * self._byte_time  # the reply streams out while the bank is still reading
         self._clock.at(ready if ready > now else now, packet.done.rank, self._queue, packet)
 
     def _queue(self, now: float, packet: Packet) -> None:
