@@ -130,6 +130,7 @@ class TensorStore:
         self._ragged = any(size % TILE for size in tensor.matrix)
         self._unsettled: dict[int, Tile] = {}
         self._written_padding: dict[int, Padding | None] = {}
+        self._computed = bytearray(tensor.tiles)  # each tile's flag, as it was written
         self.writable = False  # whether the launch that is running writes to it
         evaluator.after_flush.append(self._settle)
 
@@ -176,8 +177,14 @@ class TensorStore:
         if padding is None and self._ragged:
             padding = self.padding(page)
         if not self.writable and type(self._stored) is np.ndarray:
-            return Tile(self._stored, page, self.tensor.format, padding)
-        return self._unsettled.get(page) or Tile(self._stored[[page]], 0, self.tensor.format, padding)
+            tile = Tile(self._stored, page, self.tensor.format, padding)
+        elif page in self._unsettled:
+            return self._unsettled[page]
+        else:
+            tile = Tile(self._stored[[page]], 0, self.tensor.format, padding)
+        if self._computed[page]:
+            tile.computed = True
+        return tile
 
     def store(self, page: int, tile: Tile) -> None:
         if 0 <= page < self._pages:
@@ -206,6 +213,7 @@ class TensorStore:
         for first in range(0, len(pages), BATCH):
             self._stored[pages[first : first + BATCH]] = gather(tiles[first : first + BATCH])
         for page, tile in self._unsettled.items():
+            self._computed[page] = tile.computed
             if tile.padding is not None or page in self._written_padding:
                 self._written_padding[page] = None if tile.padding is None else tile.padding.copy()
         self._unsettled.clear()

@@ -36,3 +36,18 @@ def test_an_overflow_that_the_fpu_turns_into_zero_is_reported(product):
     result = simulate(one_to_one(f"{product} | store y, v0", 1, 1), {"x": [[2.0**100]]})
     assert result.outputs["y"] == 0
     assert [(found.code, found.line, found.count) for found in result.diagnostics] == [("non-finite", 5, 1)]
+
+
+def test_sums_that_happen_to_be_whole_are_no_indices_after_a_spill():
+    text = """
+        .input x bf16 [32, 4096]
+        .output narrow bf16 [32, 1]
+        .output wide fp32 [32, 1]
+        load v0, x
+        dot s0, v0, v0
+        store wide, s0
+        store narrow, s0
+    """
+    result = simulate(isa.assemble(text), precision="tf32", overrides={"l1.buffers": 4})
+    assert len(result.summary.launches) > 1
+    assert result.diagnostics == []
