@@ -124,23 +124,22 @@ class DataPath:
 
     def unpack(self, instr: ins.Unpack, variables: list[int], read_page: list[int]) -> None:
         a, b, formats = instr.src_a, instr.src_b, self._src_formats
-        self._src.append(
-            (
-                self._unpacked(instr, a, read_page[a.cb.index] + a.first.at(variables), formats[0])
-                if a
-                else [],
-                self._unpacked(instr, b, read_page[b.cb.index] + b.first.at(variables), formats[1])
-                if b
-                else [],
-            )
-        )
+        tiles_a = self._unpacked(instr, a, formats[0], variables, read_page) if a else []
+        tiles_b = self._unpacked(instr, b, formats[1], variables, read_page) if b else []
+        self._src.append((tiles_a, tiles_b))
 
     def _unpacked(
-        self, instr: ins.Unpack, operand: ins.Operand, first: int, fmt: Format | None
+        self,
+        instr: ins.Unpack,
+        operand: ins.Operand,
+        fmt: Format | None,
+        variables: list[int],
+        read_page: list[int],
     ) -> list[Tile]:
         if fmt is None:
             return [_GARBAGE] * len(operand.offsets)
         cb, tiles = operand.cb, []
+        first = read_page[cb.index] + operand.first.at(variables)
         for offset in operand.offsets:
             tiles.append(self.l1.load(cb.address + (first + offset) * cb.page_bytes, fmt))
         if fmt is _BF16 or (fmt is Format.FP32 and instr.operation.direct and self._settings.fp32_dest):

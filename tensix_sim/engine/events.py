@@ -139,7 +139,7 @@ class EventLog:
         return {
             "buffer": cb.index,
             "page": (address - cb.address) // cb.page_bytes,
-            "count": -(-size // cb.page_bytes),
+            "count": numerics.ceil_div(size, cb.page_bytes),
         }
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from tensix_sim.numerics import ceil_div
 from tensix_sim.trace.model import LaunchSummary, TensorInfo, Trace
 from tensix_sim.views.device_csv import PROCESSORS, architecture, worker_cores
 from tensix_sim.views.spreadsheet import csv_text
@@ -100,4 +101,4 @@ def _described(tensor: TensorInfo, shape: tuple[int, ...]) -> dict[str, str]:
 
 
 def _tiles(size: int) -> int:
-    return -(-size // _TILE)
+    return ceil_div(size, _TILE)

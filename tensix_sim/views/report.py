@@ -43,7 +43,7 @@ def print_report(out: Console, result: Result, given: Collection[str]) -> None:
     out.print(_outputs(config["outputs"], result.accuracy))
     left_out = [name for name in config["inputs"] if name not in given]
     if given and left_out and result.outputs:
-        out.print(plain(f"Note: Default data stands in for {', '.join(left_out)}; -i gives your own.", "dim"))
+        print_notes(out, [f"Default data stands in for {', '.join(left_out)}; -i gives your own."])
     print_notes(out, result.trace.notes)
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections import Counter
 
 from tensix_sim.analysis.replay import core_of_interest
+from tensix_sim.numerics import ceil_div
 from tensix_sim.trace.model import NONE, THREADS, Events, Trace
 from tensix_sim.views.activities import ACTIVITIES, activity_column
 from tensix_sim.views.words import printable, waiting_for
@@ -22,8 +23,8 @@ def text_timeline(trace: Trace, width: int = 100, core: int | None = None) -> st
         return "There is no timeline: the run recorded no events."
     width = max(width, _MIN_WIDTH)
     core = core_of_interest(trace) if core is None else core
-    step = -(-cycles // (width - _GUTTER - _MARGIN))
-    columns = -(-cycles // step)
+    step = ceil_div(cycles, width - _GUTTER - _MARGIN)
+    columns = ceil_div(cycles, step)
     threads: list[list[int]] = [[] for _ in THREADS]
     for event, owner in enumerate(events.core):
         if owner == core:
@@ -64,7 +65,7 @@ def _row(events: Events, own: list[int], activities: list[int], step: int, colum
     shares = [Counter({_IDLE: step}) for _ in range(columns)]
     for event in own:
         start, end = events.start[event], events.end[event]
-        for column in range(start // step, min(-(-end // step), columns)):
+        for column in range(start // step, min(ceil_div(end, step), columns)):
             overlap = min(end, (column + 1) * step) - max(start, column * step)
             shares[column][activities[event]] += overlap
             shares[column][_IDLE] -= overlap

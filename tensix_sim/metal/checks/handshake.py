@@ -182,8 +182,7 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
     _check_other_users(thread, instr, buffer, pages)
     if thread.number != ins.UNPACK:
         leaving = [act for page in pages for act in page.reads.values() if thread.may_be_sending(act)]
-        for act in leaving:
-            act.epoch, act.unflushed = min(act.epoch, thread.epoch), False
+        thread.flush(leaving)
         if leaving:
             report_in_flight(instr, leaving[-1], f"a page of '{instr.cb.name}' is popped")
     buffer.last_pop = thread.act(instr)

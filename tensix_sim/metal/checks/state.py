@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -207,6 +207,11 @@ class Thread:
         for act in flying.values():
             if act.epoch == IN_FLIGHT:
                 act.epoch = self.epoch
+
+    def flush(self, sources: Iterable[Act]) -> None:
+        """Its writes have left these sources."""
+        for act in sources:
+            act.epoch, act.unflushed = min(act.epoch, self.epoch), False
 
     def learn(self, clock: VectorClock | None) -> None:
         if clock is not None:

@@ -210,8 +210,7 @@ def barrier(thread: Thread, instr: ins.Barrier) -> bool:
             for acts in thread.arriving[noc].values():
                 thread.finish(acts)
             thread.arriving[noc].clear()
-        for act in thread.leaving[noc].values():
-            act.epoch, act.unflushed = min(act.epoch, thread.epoch), False
+        thread.flush(thread.leaving[noc].values())
         thread.leaving[noc].clear()
     thread.open_transfers.pop((instr.until, noc), None)
     thread.last_barrier = instr
