@@ -3,9 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tensix_sim import _released_paths
+
 if TYPE_CHECKING:
     from tensix_sim import isa, metal
-    from tensix_sim.diagnostics import BadInput, Diagnostic, KernelFault, TensixError
+    from tensix_sim.base.diagnostics import BadInput, Diagnostic, KernelFault, TensixError
     from tensix_sim.isa import (
         Fold,
         Op,
@@ -16,8 +18,8 @@ if TYPE_CHECKING:
         SfpuKind,
         assemble,
     )
-    from tensix_sim.result import Result
-    from tensix_sim.simulator import Simulator, check, simulate
+    from tensix_sim.run.result import Result
+    from tensix_sim.run.simulator import Simulator, check, simulate
     from tensix_sim.studies.sweep import Sweep, sweep
 
 __all__ = [
@@ -43,11 +45,13 @@ __all__ = [
     "sweep",
 ]
 
+_released_paths.install()
+
 _HOMES = {
-    **dict.fromkeys(("BadInput", "Diagnostic", "KernelFault", "TensixError"), "diagnostics"),
-    **dict.fromkeys(("Simulator", "check", "simulate"), "simulator"),
+    **dict.fromkeys(("BadInput", "Diagnostic", "KernelFault", "TensixError"), "base.diagnostics"),
+    **dict.fromkeys(("Simulator", "check", "simulate"), "run.simulator"),
     **dict.fromkeys(("Sweep", "sweep"), "studies.sweep"),
-    "Result": "result",
+    "Result": "run.result",
 }
 
 

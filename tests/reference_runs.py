@@ -6,7 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
-from tensix_sim.bundled import FOLDER, bundled_programs
+from tensix_sim.run.bundled import FOLDER, bundled_programs
 from tests.cli.command import tensix_sim
 
 TRACES = Path(__file__).resolve().parents[1] / "traces"

@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.silicon.plot import as_png, as_text
 from benchmarks.silicon.scores import Score, errors, score_all
 from benchmarks.silicon.tables import family_of, load_table
-from tensix_sim.diagnostics import BadInput, TensixError
-from tensix_sim.files import require_writable, write_atomically
+from tensix_sim.base.diagnostics import BadInput, TensixError
+from tensix_sim.base.files import require_writable, write_atomically
 
 Tables = Mapping[Path, Sequence[Score]]
 _HEADINGS = ("Table", "Rows", "All rows", "Open to the fit", "Held out", "Target", "Roofline")

@@ -14,10 +14,10 @@ from scipy.optimize import least_squares
 
 from benchmarks.silicon.case import Case, Row
 from benchmarks.silicon.tables import load_table
+from tensix_sim.checks import Verdict
 from tensix_sim.chip import load_chip, preset_names
 from tensix_sim.engine.run import Engine
-from tensix_sim.metal.checks import Verdict
-from tensix_sim.metal.launch import prepare
+from tensix_sim.machine.launch import prepare
 
 Vector = NDArray[np.float64]
 _OUTLIER = 0.03  # errors beyond this share count less and less

@@ -6,10 +6,10 @@ from math import prod
 from benchmarks.silicon.case import Case
 from tensix_sim import metal as tt
 from tensix_sim.chip import Chip, load_chip
-from tensix_sim.engine.costs import Costs
-from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.launch import prepare
-from tensix_sim.metal.stream import listed
+from tensix_sim.engine.tensix.costs import Costs
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.launch import prepare
+from tensix_sim.machine.stream import listed
 
 _ELEMENTWISE_CYCLES = 8  # the FPU's peak for a tile, in each fidelity phase
 

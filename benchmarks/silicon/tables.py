@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks.silicon import compute, matmuls, noc, row_ops, streaming
 from benchmarks.silicon.case import Case, Row
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.files import read_text
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.base.files import read_text
 
 _MAX_BYTES = 1 << 24
 _RESULT_COLUMNS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.trace.model import NONE, THREADS, Events, InstructionInfo, LaunchSummary, Trace
 
 SRC_BANKS = 2

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
+from tensix_sim.base.diagnostics import Location, bad_input, suggest
+from tensix_sim.base.files import read_text
 from tensix_sim.chip.floorplan import require_consistent
 from tensix_sim.chip.parameters import Chip, Parameter
-from tensix_sim.diagnostics import Location, bad_input, suggest
-from tensix_sim.files import read_text
 
 SCHEMA = 1
 MAX_FILE_BYTES = 1 << 20

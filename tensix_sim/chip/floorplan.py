@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
+from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.chip.parameters import Chip
-from tensix_sim.diagnostics import bad_input
 
 Node = tuple[int, int]
 """A router's (x, y), in NoC 0's coordinates."""

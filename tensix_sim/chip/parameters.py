@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from tensix_sim.diagnostics import Location, bad_input, suggest
+from tensix_sim.base.diagnostics import Location, bad_input, suggest
 
 Grade = Literal["documented", "measured", "derived", "guess", "set"]
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.base.diagnostics import Diagnostic, KernelFault, TensixError
 from tensix_sim.cli import (
     check,
     chips,
@@ -23,7 +24,6 @@ from tensix_sim.cli import (
     view,
 )
 from tensix_sim.cli.shared import EXIT_STATUS, Answer, failure
-from tensix_sim.diagnostics import Diagnostic, KernelFault, TensixError
 from tensix_sim.views.terminal import console, print_diagnostics
 
 app = typer.Typer(

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from tensix_sim.base.diagnostics import BadInput, has_error
 from tensix_sim.cli.shared import EXIT_STATUS, Answer, AsJson, Setup, with_setup
-from tensix_sim.diagnostics import BadInput, has_error
-from tensix_sim.simulator import check as find_faults
+from tensix_sim.run.simulator import check as find_faults
 from tensix_sim.views.terminal import console, plain, print_diagnostics
 
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.base.files import require_writable
 from tensix_sim.cli.shared import Setup
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.files import require_writable
-from tensix_sim.plan import find_program
-from tensix_sim.tensors import tensor_file
+from tensix_sim.run.plan import find_program
+from tensix_sim.run.tensors import tensor_file
 
 
 def files_read(program: str, setup: Setup) -> list[str | Path]:

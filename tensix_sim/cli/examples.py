@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from tensix_sim.bundled import FOLDER, bundled_programs
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.base.files import write_atomically
 from tensix_sim.cli.shared import option
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.files import write_atomically
+from tensix_sim.run.bundled import FOLDER, bundled_programs
 from tensix_sim.views.terminal import console, plain, table
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.base.files import write_atomically
 from tensix_sim.cli.destinations import require_destinations
 from tensix_sim.cli.shared import Answer, AsJson, option
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.files import write_atomically
 from tensix_sim.trace.files import load_trace
 from tensix_sim.trace.model import Trace
 

@@ -5,12 +5,12 @@ import sys
 from typing import Annotated
 
 from tensix_sim import isa
+from tensix_sim.base.diagnostics import bad_input, suggest
 from tensix_sim.chip import load_chip
 from tensix_sim.cli.shared import Program, Setup, option, with_setup
-from tensix_sim.diagnostics import bad_input, suggest
-from tensix_sim.options import Options
-from tensix_sim.plan import find_program, make_plan
-from tensix_sim.simulator import read_arrays, shapes_of
+from tensix_sim.run.options import Options
+from tensix_sim.run.plan import find_program, make_plan
+from tensix_sim.run.simulator import read_arrays, shapes_of
 from tensix_sim.views.lowering import print_lowering
 from tensix_sim.views.terminal import console
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.base.diagnostics import KernelFault, bad_input, suggest
+from tensix_sim.base.files import write_atomically
 from tensix_sim.cli.destinations import files_read, require_destinations
 from tensix_sim.cli.export import DeviceCsv, OpsCsv, save_vendor_files
 from tensix_sim.cli.shared import (
@@ -21,10 +23,8 @@ from tensix_sim.cli.shared import (
     pairs,
     with_setup,
 )
-from tensix_sim.diagnostics import KernelFault, bad_input, suggest
-from tensix_sim.files import write_atomically
-from tensix_sim.simulator import Simulator, read_arrays, shapes_of
-from tensix_sim.tensors import require_savable, save_tensors, tensor_file
+from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of
+from tensix_sim.run.tensors import require_savable, save_tensors, tensor_file
 from tensix_sim.trace.files import save_trace
 from tensix_sim.trace.model import Trace
 from tensix_sim.views.report import print_report

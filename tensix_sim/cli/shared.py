@@ -12,8 +12,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from tensix_sim.diagnostics import Diagnostic, bad_input
-from tensix_sim.result import SCHEMA
+from tensix_sim.base.diagnostics import Diagnostic, bad_input
+from tensix_sim.run.result import SCHEMA
 
 Program = Annotated[
     str,

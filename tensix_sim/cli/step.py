@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.cli.shared import EXIT_STATUS, Program, Setup, TimingOnly, option, with_setup
-from tensix_sim.diagnostics import BadInput
-from tensix_sim.simulator import simulate
+from tensix_sim.run.simulator import simulate
 from tensix_sim.views.stepper import Stepper
 from tensix_sim.views.terminal import console, print_diagnostics
 from tensix_sim.views.words import printable

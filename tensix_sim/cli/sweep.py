@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Annotated
 
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.base.files import write_atomically
 from tensix_sim.cli.destinations import files_read, require_destinations
 from tensix_sim.cli.shared import (
     Answer,
@@ -17,8 +19,6 @@ from tensix_sim.cli.shared import (
     pairs,
     with_setup,
 )
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.files import write_atomically
 from tensix_sim.views.terminal import console, progress_bar
 
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[(]*[\])])")

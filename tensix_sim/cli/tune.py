@@ -4,8 +4,8 @@ from typing import Annotated
 
 import msgspec
 
+from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.cli.shared import Answer, AsJson, Program, Setup, option, with_setup
-from tensix_sim.diagnostics import Diagnostic
 from tensix_sim.views.terminal import console, progress_bar
 
 

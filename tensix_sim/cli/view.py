@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tensix_sim.base.files import require_readable, write_atomically
 from tensix_sim.cli.destinations import require_destinations
 from tensix_sim.cli.shared import option
-from tensix_sim.files import require_readable, write_atomically
 from tensix_sim.trace.files import load_trace
 from tensix_sim.views.words import printable
 

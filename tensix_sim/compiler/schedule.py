@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tensix_sim import metal as tt
+from tensix_sim.base.diagnostics import BadInput, Location, bad_input
 from tensix_sim.chip import Chip
-from tensix_sim.diagnostics import BadInput, Location, bad_input
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 
 Precision = Literal["bf16", "tf32", "fp32"]

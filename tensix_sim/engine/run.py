@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tensix_sim.checks import Verdict
 from tensix_sim.chip import Chip
 from tensix_sim.engine import skipping
-from tensix_sim.engine.accounts import Accounts
-from tensix_sim.engine.events import EventLog
+from tensix_sim.engine.record.accounts import Accounts
+from tensix_sim.engine.record.events import EventLog
 from tensix_sim.engine.simulation import Simulation
-from tensix_sim.engine.values import LaunchValues, RunValues
-from tensix_sim.metal.checks import Verdict
+from tensix_sim.machine.values.launches import LaunchValues, RunValues
 
 Progress = Callable[[float], None]
 

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, cast
 
-from tensix_sim.engine import processes
 from tensix_sim.engine.clock import Clock
-from tensix_sim.engine.core import CoreState, Thread
-from tensix_sim.engine.costs import Costs
-from tensix_sim.engine.datapath import DataPath
-from tensix_sim.engine.interface import NocInterface
-from tensix_sim.engine.network import Network
-from tensix_sim.engine.ordered import OrderedThread
-from tensix_sim.engine.steps import steps_of
-from tensix_sim.engine.values import LaunchValues
-from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.launch import Launch
-from tensix_sim.metal.stream import listed
+from tensix_sim.engine.noc.network import Network
+from tensix_sim.engine.tensix import processes
+from tensix_sim.engine.tensix.costs import Costs
+from tensix_sim.engine.tensix.ordered import OrderedThread
+from tensix_sim.engine.tensix.steps import steps_of
+from tensix_sim.engine.tensix.threads import CoreState, Thread
+from tensix_sim.engine.tensix.transfers import NocInterface
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.stream import listed
+from tensix_sim.machine.values.launches import LaunchValues
+from tensix_sim.machine.values.units import DataPath
 
 _COMPUTE = {ins.UNPACK: processes.unpacker, ins.MATH: processes.math, ins.PACK: processes.packer}
 

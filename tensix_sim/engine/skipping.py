@@ -13,11 +13,11 @@ from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from tensix_sim.engine.core import Thread
+from tensix_sim.checks import Period
 from tensix_sim.engine.simulation import Simulation
-from tensix_sim.metal import instructions as ins
-from tensix_sim.metal.checks import Period
-from tensix_sim.metal.stream import Loop, executed
+from tensix_sim.engine.tensix.threads import Thread
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.stream import Loop, executed
 from tensix_sim.numerics import ceil_div
 
 FEWEST_INSTRUCTIONS = 1_000_000

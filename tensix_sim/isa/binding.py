@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from tensix_sim.files import read_text
+from tensix_sim.base.files import read_text
 from tensix_sim.isa.assembler import assemble
 from tensix_sim.isa.bound import Bound, BoundTensor
 from tensix_sim.isa.checker import Checker

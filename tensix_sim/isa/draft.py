@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.isa.expressions import NAME, RESERVED, as_number
 from tensix_sim.isa.kinds import FUNCTIONS, Function, Number, Rsqrt
 from tensix_sim.isa.limits import MAX_DECLARATIONS, MAX_NAME_LENGTH, MAX_PROGRAM_BYTES, MAX_STATEMENTS

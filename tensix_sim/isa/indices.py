@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from tensix_sim.diagnostics import Diagnostic, Related
+from tensix_sim.base.diagnostics import Diagnostic, Related
 from tensix_sim.isa import ops
 from tensix_sim.isa.bound import Bound, Step
 

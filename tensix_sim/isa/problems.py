@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from tensix_sim.diagnostics import BadInput, Diagnostic, suggest
+from tensix_sim.base.diagnostics import BadInput, Diagnostic, suggest
 from tensix_sim.isa.limits import MAX_ERRORS
 
 _LONGEST_SHOWN_LINE = 240

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.isa import arithmetic, ops
 from tensix_sim.isa.arithmetic import Rows, Wide, add, lane_sum, largest, mul, rounded, sub
 from tensix_sim.isa.bound import Bound, Step

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tensix_sim.diagnostics import suggest
+from tensix_sim.base.diagnostics import suggest
+from tensix_sim.machine.tensor import Tensor
 from tensix_sim.metal.buffers import (
     CircularBuffer,
     cb_pop_front,
@@ -219,7 +220,6 @@ from tensix_sim.metal.sfpu import (
     typecast_tile_init,
 )
 from tensix_sim.metal.symbol import Index, Symbol
-from tensix_sim.metal.tensor import Tensor
 from tensix_sim.metal.unmodelled import unmodelled
 from tensix_sim.metal.work import split_work_to_cores
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.metal.expr import variable
-from tensix_sim.metal.instructions import PACK, UNPACK, BufferOp, Pop, Push, Reserve, TakePointer, Wait
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.machine.expr import variable
+from tensix_sim.machine.instructions import PACK, UNPACK, BufferOp, Pop, Push, Reserve, TakePointer, Wait
+from tensix_sim.machine.tensor import Tensor
 from tensix_sim.metal.recorder import Recorder, any_kernel, movement_kernel
 from tensix_sim.metal.symbol import Index, Symbol
-from tensix_sim.metal.tensor import Tensor
 from tensix_sim.numerics import Format
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.metal.buffers import CircularBuffer, own_buffer
-from tensix_sim.metal.configure import binary_name, broadcast_name, named, reduction, reuse_init_name
-from tensix_sim.metal.expr import constant
-from tensix_sim.metal.instructions import (
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.expr import constant
+from tensix_sim.machine.instructions import (
     MATH,
     PACK,
     UNPACK,
@@ -21,6 +19,8 @@ from tensix_sim.metal.instructions import (
     Release,
     Unpack,
 )
+from tensix_sim.metal.buffers import CircularBuffer, own_buffer
+from tensix_sim.metal.configure import binary_name, broadcast_name, named, reduction, reuse_init_name
 from tensix_sim.metal.options import BroadcastType, DestReuse, option
 from tensix_sim.metal.recorder import compute_kernel
 from tensix_sim.metal.symbol import Index, as_int

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
-from tensix_sim.metal.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
 from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, SrcOrder, option
 from tensix_sim.metal.recorder import Recorder, compute_kernel
 from tensix_sim.metal.symbol import as_int

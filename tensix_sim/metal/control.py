@@ -7,10 +7,10 @@ from types import FrameType
 
 import numpy as np
 
-from tensix_sim.diagnostics import Location, bad_input
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.machine.expr import variable
+from tensix_sim.machine.instructions import Zone
 from tensix_sim.metal.buffers import CircularBuffer
-from tensix_sim.metal.expr import variable
-from tensix_sim.metal.instructions import Zone
 from tensix_sim.metal.recorder import Recorder, any_kernel
 from tensix_sim.metal.symbol import Symbol, as_expr, as_int
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.metal.sfpu import record_sfpu, sfpu_init
 from tensix_sim.metal.symbol import Index, as_int
 from tensix_sim.numerics import TILE

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.metal.expr import constant
-from tensix_sim.metal.instructions import (
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.expr import constant
+from tensix_sim.machine.instructions import (
     Barrier,
     CoreRange,
     DramBank,
@@ -18,10 +18,10 @@ from tensix_sim.metal.instructions import (
     TensorPage,
     Write,
 )
+from tensix_sim.machine.tensor import Tensor
 from tensix_sim.metal.program import Semaphore
 from tensix_sim.metal.recorder import Recorder, movement_kernel
 from tensix_sim.metal.symbol import Index, as_expr
-from tensix_sim.metal.tensor import Tensor
 
 SEMAPHORE_BYTES = 4
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.instructions import StoreTile
 from tensix_sim.metal.buffers import CircularBuffer, cb_push_back, cb_reserve_back, get_write_ptr
-from tensix_sim.metal.instructions import StoreTile
 from tensix_sim.metal.recorder import movement_kernel
 from tensix_sim.metal.symbol import Index
 from tensix_sim.numerics import FACE, TILE

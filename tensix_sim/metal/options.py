@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import TypeVar
 
-from tensix_sim.diagnostics import bad_input, suggest
+from tensix_sim.base.diagnostics import bad_input, suggest
 
 
 class PoolType(StrEnum):

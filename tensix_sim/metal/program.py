@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, overload
 
 import msgspec
 
-from tensix_sim.diagnostics import Location, bad_input
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.machine.instructions import THREADS
+from tensix_sim.machine.stream import Stream
+from tensix_sim.machine.tensor import Tensor, parse_memory, shard_owner
 from tensix_sim.metal.buffers import CircularBuffer
-from tensix_sim.metal.instructions import THREADS
 from tensix_sim.metal.recorder import MAX_CALLS_PER_PROGRAM, Kind, Recorder
-from tensix_sim.metal.stream import Stream
 from tensix_sim.metal.symbol import as_int
-from tensix_sim.metal.tensor import Tensor, parse_memory, shard_owner
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 
 MAX_TENSOR_TILES = 2**26

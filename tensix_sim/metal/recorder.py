@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from tensix_sim.diagnostics import Diagnostic, KernelFault, Location, TensixError, bad_input
-from tensix_sim.metal.expr import Expr
-from tensix_sim.metal.instructions import MATH, PACK, READER, UNPACK, WRITER, Instr, Site
-from tensix_sim.metal.stream import Loop, Stream, as_block
+from tensix_sim.base.diagnostics import Diagnostic, KernelFault, Location, TensixError, bad_input
+from tensix_sim.machine.expr import Expr
+from tensix_sim.machine.instructions import MATH, PACK, READER, UNPACK, WRITER, Instr, Site
+from tensix_sim.machine.stream import Loop, Stream, as_block
 from tensix_sim.metal.symbol import Index, as_expr
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import struct
 from typing import Any, Literal, Protocol
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.instructions import MATH, Init, Sfpu
 from tensix_sim.metal.configure import named, stated
-from tensix_sim.metal.instructions import MATH, Init, Sfpu
 from tensix_sim.metal.options import VectorMode, option
 from tensix_sim.metal.recorder import compute_kernel
 from tensix_sim.metal.symbol import Index, Symbol

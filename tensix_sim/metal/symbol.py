@@ -3,8 +3,8 @@
 import operator
 from typing import NoReturn, SupportsIndex, TypeAlias
 
-from tensix_sim.diagnostics import bad_input
-from tensix_sim.metal.expr import Expr, constant
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.expr import Expr, constant
 
 
 class Symbol:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
 
 
 def unmodelled(name: str) -> Callable[..., None] | None:

@@ -1,6 +1,6 @@
 """Sharing work between cores."""
 
-from tensix_sim.diagnostics import bad_input
+from tensix_sim.base.diagnostics import bad_input
 
 _MOST_CORES = 1 << 16
 

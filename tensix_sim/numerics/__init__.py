@@ -3,12 +3,12 @@
 No function changes its arguments, but one that has nothing to convert may return its argument itself.
 """
 
-from tensix_sim.numerics.datapath import FpuMode
 from tensix_sim.numerics.formats import FACE, TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
 from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce
 from tensix_sim.numerics.host import host_decode, host_encode, quantize
 from tensix_sim.numerics.kernel import expect_work
 from tensix_sim.numerics.layout import ceil_div, from_bytes, tilize, to_bytes, untilize
+from tensix_sim.numerics.matrix_unit import FpuMode
 from tensix_sim.numerics.multiply_add import mad
 from tensix_sim.numerics.packing import accumulate_l1, copy_to_dst, pack, unpack
 from tensix_sim.numerics.routines import ROUTINES, Routine, is_bit_exact, sfpu

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tensix_sim.diagnostics import bad_input, suggest
+from tensix_sim.base.diagnostics import bad_input, suggest
 
 TILE = 32
 FACE = 16

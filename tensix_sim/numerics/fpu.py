@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tensix_sim.numerics import bits, datapath, kernel
+from tensix_sim.numerics import bits, kernel, matrix_unit
 from tensix_sim.numerics.bits import Words
-from tensix_sim.numerics.datapath import FpuMode
 from tensix_sim.numerics.formats import FACE, TILE, Fidelity, Format, Tiles
 from tensix_sim.numerics.layout import to_face_rows
+from tensix_sim.numerics.matrix_unit import FpuMode
 from tensix_sim.numerics.packing import plus_zero, src_fraction_bits
 
 Faults = NDArray[np.int64]
@@ -47,10 +47,10 @@ def elementwise(op: str, a: Tiles, b: Tiles, dst: Tiles | None, mode: FpuMode) -
     old = np.zeros((len(a), 1, 1), np.int32) if dst is None else bits.words(dst)
     operands = (bits.words(a), bits.words(b), old)
     if op == "mul":
-        results = kernel.run(datapath.multiply, *operands, mode=mode)
+        results = kernel.run(matrix_unit.multiply, *operands, mode=mode)
     else:
         subtract = {"add": False, "sub": True}[op]
-        results = kernel.run(datapath.add_or_subtract, *operands, mode=mode, subtract=subtract)
+        results = kernel.run(matrix_unit.add_or_subtract, *operands, mode=mode, subtract=subtract)
     values, faults = _with_faults(results)
     return bits.floats(values), faults
 
@@ -58,12 +58,12 @@ def elementwise(op: str, a: Tiles, b: Tiles, dst: Tiles | None, mode: FpuMode) -
 def matmul(left: Tiles, right: Tiles, dst: Tiles | None, mode: FpuMode) -> tuple[Tiles, Faults]:
     """dst + left @ right, tile by tile. `left` is SrcB."""
     old = np.zeros(left.shape, np.int32) if dst is None else bits.words(dst)
-    rows = [field[:, :, None, :] for field in kernel.run(datapath.slice_src_a, bits.words(right))]
+    rows = [field[:, :, None, :] for field in kernel.run(matrix_unit.slice_src_a, bits.words(right))]
     columns = [
-        field[:, :, :, None] for field in kernel.run(datapath.slice_src_b, bits.words(left).swapaxes(1, 2))
+        field[:, :, :, None] for field in kernel.run(matrix_unit.slice_src_b, bits.words(left).swapaxes(1, 2))
     ]
     values, faults = _with_faults(
-        kernel.run(datapath.dot, old, *rows, *columns, mode=mode, phases_outermost=True)
+        kernel.run(matrix_unit.dot, old, *rows, *columns, mode=mode, phases_outermost=True)
     )
     return bits.floats(values), faults
 
@@ -100,9 +100,11 @@ def reduce(
 def _pool_sum(values: Words, weights: Words, old: Words | None, mode: FpuMode) -> tuple[Words, Faults]:
     """Sum over k of operands shaped (N, k, lanes), on top of `old`, shaped (N, lanes)."""
     start = np.zeros_like(values[:, :1]) if old is None else old[:, None]
-    factors = (*kernel.run(datapath.slice_src_a, values), *kernel.run(datapath.slice_src_b, weights))
+    factors = (*kernel.run(matrix_unit.slice_src_a, values), *kernel.run(matrix_unit.slice_src_b, weights))
     stacks = [field[:, :, None] for field in factors]
-    pooled, faults = _with_faults(kernel.run(datapath.dot, start, *stacks, mode=mode, phases_outermost=False))
+    pooled, faults = _with_faults(
+        kernel.run(matrix_unit.dot, start, *stacks, mode=mode, phases_outermost=False)
+    )
     return pooled[:, 0], faults
 
 
@@ -111,7 +113,7 @@ def _pool_max(values: Words, weights: Words, old: Words | None, mode: FpuMode) -
     scaling = (weights != _ONE) & ~bits.is_tiny(weights)
     if scaling.any():  # only a scaler of 1 is documented; for others the FPU's full product stands in
         full = FpuMode("blackhole", mode.fp32_dest, Fidelity.HIFI4)
-        products = kernel.run(datapath.multiply, values, weights, np.zeros_like(values), mode=full)[0]
+        products = kernel.run(matrix_unit.multiply, values, weights, np.zeros_like(values), mode=full)[0]
         values = np.where(scaling, products, values)
     best = kernel.run(_ranks, values, weights)[0].max(axis=1)
     if old is not None:

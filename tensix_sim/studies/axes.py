@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tensix_sim import isa
+from tensix_sim.base.diagnostics import BadInput, bad_input, suggest
 from tensix_sim.chip import load_chip, parameter_key
-from tensix_sim.diagnostics import BadInput, bad_input, suggest
-from tensix_sim.kernel_files import load_kernel_file
 from tensix_sim.numerics import Fidelity, SfpuLibrary
-from tensix_sim.options import Options
+from tensix_sim.run.kernel_files import load_kernel_file
+from tensix_sim.run.options import Options
 from tensix_sim.studies.subject import Settings, Subject, merged, no_reference
 
 _TABLES = {"D": "defines", "format": "formats", "memory": "memory"}

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tensix_sim.diagnostics import BadInput, bad_input
+from tensix_sim.base.diagnostics import BadInput, bad_input
 from tensix_sim.studies.sources import kernel_sources
 from tensix_sim.studies.subject import Outcome, Subject, Trial
 from tensix_sim.studies.workers import WORKER_DIED, Finished

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from tensix_sim.analysis.critical_path import Part, bottleneck_parts, path_parts
 from tensix_sim.analysis.roofline import Roofline, roofline
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.chip import Chip, load_chip
-from tensix_sim.diagnostics import BadInput
-from tensix_sim.limits import MAX_INSTRUCTIONS_TRACED
 from tensix_sim.numerics import Fidelity
-from tensix_sim.options import MAX_BLOCK, Options
-from tensix_sim.plan import AnyProgram
+from tensix_sim.run.limits import MAX_INSTRUCTIONS_TRACED
+from tensix_sim.run.options import MAX_BLOCK, Options
+from tensix_sim.run.plan import AnyProgram
 from tensix_sim.studies.subject import Settings, Subject, Trial, flags_of, grid_text, merged, sizes_in_force
 from tensix_sim.studies.workers import Runner
 from tensix_sim.trace.model import Trace

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import BadInput, Location, bad_input
-from tensix_sim.files import require_writable
-from tensix_sim.options import Options
+from tensix_sim.base.diagnostics import BadInput, Location, bad_input
+from tensix_sim.base.files import require_writable
+from tensix_sim.run.options import Options
 from tensix_sim.studies.sources import kernel_sources
 from tensix_sim.studies.subject import Outcome, Subject
 

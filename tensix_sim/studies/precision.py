@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 import msgspec
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import Diagnostic, Location, TensixError, bad_input
+from tensix_sim.base.diagnostics import Diagnostic, Location, TensixError, bad_input
 from tensix_sim.engine.run import Progress
-from tensix_sim.kernel_files import load_kernel_file
-from tensix_sim.plan import Arrays, find_program
-from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, read_arrays, shapes_of, simulate
+from tensix_sim.run.kernel_files import load_kernel_file
+from tensix_sim.run.plan import Arrays, find_program
+from tensix_sim.run.result import Result
+from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of, simulate
+from tensix_sim.run.tensors import default_input, fit_shape
 from tensix_sim.studies.precision_errors import Error, largest, output_error, relative_error, size
 from tensix_sim.studies.precision_hazards import numeric_hazards
 from tensix_sim.studies.precision_lines import Dissection, LineError
 from tensix_sim.studies.precision_remedies import kernel_changes, label_of, row_changes
 from tensix_sim.studies.subject import Settings, flags_of, merged
-from tensix_sim.tensors import default_input, fit_shape
 
 _WORTH_WHILE = 0.5  # of the error: the most that a recommended remedy may leave
 _Item = TypeVar("_Item")

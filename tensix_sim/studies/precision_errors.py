@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from tensix_sim.analysis.accuracy import measure
 from tensix_sim.numerics import Format
-from tensix_sim.tensors import Array
+from tensix_sim.run.tensors import Array
 
 Error = float | None
 """`None` is undefined: an infinity or a NaN on one side only, or a reference of zeros that was missed."""

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import Diagnostic, Severity
+from tensix_sim.base.diagnostics import Diagnostic, Severity
+from tensix_sim.run.tensors import Array
 from tensix_sim.studies.precision_errors import relative_error, size
 from tensix_sim.studies.precision_lines import Dissection, Part
-from tensix_sim.tensors import Array
 
 _CANCELLED_BITS = 4  # terms 16 times their sum; random terms lose none
 _HARMFUL_ERROR = 1e-3

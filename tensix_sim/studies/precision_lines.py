@@ -12,11 +12,11 @@ import msgspec
 import numpy as np
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.plan import Arrays
-from tensix_sim.result import Result
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.run.plan import Arrays
+from tensix_sim.run.result import Result
+from tensix_sim.run.tensors import Array
 from tensix_sim.studies.precision_errors import Error, output_error, relative_error
-from tensix_sim.tensors import Array
 
 MAX_STATEMENTS = 256
 MAX_ELEMENTS = 1 << 27  # in the results of all statements together

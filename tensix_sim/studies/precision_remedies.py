@@ -5,8 +5,8 @@ from typing import Any
 
 from tensix_sim import isa
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
-from tensix_sim.options import PRECISIONS, flag
-from tensix_sim.result import Result
+from tensix_sim.run.options import PRECISIONS, flag
+from tensix_sim.run.result import Result
 from tensix_sim.studies.subject import Settings, flags_of, merged
 
 _NEXT_WIDER = {Format.BFP4: (Format.BFP8, Format.BF16), Format.BFP8: (Format.BF16,)}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tensix_sim.files import read_text
-from tensix_sim.kernel_files import MAX_FILE_BYTES
+from tensix_sim.base.files import read_text
+from tensix_sim.run.kernel_files import MAX_FILE_BYTES
 
 
 def kernel_sources(path: Path) -> dict[str, str]:

@@ -11,11 +11,11 @@ import numpy as np
 
 from tensix_sim import isa
 from tensix_sim.analysis.accuracy import Accuracy
-from tensix_sim.diagnostics import BadInput, KernelFault, TensixError, bad_input
-from tensix_sim.options import flag
-from tensix_sim.plan import AnyProgram, Arrays, Shapes, find_program
-from tensix_sim.result import Result
-from tensix_sim.simulator import Simulator, read_arrays, shapes_of
+from tensix_sim.base.diagnostics import BadInput, KernelFault, TensixError, bad_input
+from tensix_sim.run.options import flag
+from tensix_sim.run.plan import AnyProgram, Arrays, Shapes, find_program
+from tensix_sim.run.result import Result
+from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of
 
 Settings = Mapping[str, Any]
 """Options of `simulate`."""

@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
+from tensix_sim.base.diagnostics import BadInput, bad_input
 from tensix_sim.chip import load_chip
-from tensix_sim.diagnostics import BadInput, bad_input
-from tensix_sim.plan import AnyProgram
+from tensix_sim.run.plan import AnyProgram
 from tensix_sim.studies.axes import changes_of, require_valid
 from tensix_sim.studies.cluster import require_dask, run_on_cluster
 from tensix_sim.studies.journal import Journal, cache_folder, digest, study_digest

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from tensix_sim import isa
+from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.chip import load_chip
-from tensix_sim.diagnostics import bad_input
 from tensix_sim.numerics import Fidelity
-from tensix_sim.options import PRECISIONS
-from tensix_sim.plan import AnyProgram
+from tensix_sim.run.options import PRECISIONS
+from tensix_sim.run.plan import AnyProgram
 from tensix_sim.studies.subject import (
     Outcome,
     Settings,

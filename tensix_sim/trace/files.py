@@ -6,8 +6,8 @@ from typing import Annotated
 
 import msgspec
 
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.files import read_text, replacing
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.base.files import read_text, replacing
 from tensix_sim.trace.chrome import chrome_events
 from tensix_sim.trace.model import NONE, SCHEMA, THREADS, Events, LaunchSummary, Summary, Trace
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tensix_sim.diagnostics import Diagnostic
+from tensix_sim.base.diagnostics import Diagnostic
 
 SCHEMA = 1
 THREADS = ("reader", "unpack", "math", "pack", "writer")

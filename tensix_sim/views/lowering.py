@@ -2,12 +2,12 @@
 
 from rich.console import Console
 
-from tensix_sim.diagnostics import Location
-from tensix_sim.metal.instructions import THREADS
-from tensix_sim.metal.launch import Launch
-from tensix_sim.metal.listing import folded
-from tensix_sim.metal.stream import Stream
-from tensix_sim.plan import Plan
+from tensix_sim.base.diagnostics import Location
+from tensix_sim.machine.instructions import THREADS
+from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.listing import folded
+from tensix_sim.machine.stream import Stream
+from tensix_sim.run.plan import Plan
 from tensix_sim.views.terminal import plain, table
 
 _LISTING_WIDTH = 62

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.isa import ReductionSpec
-from tensix_sim.result import Result
+from tensix_sim.run.result import Result
 from tensix_sim.trace.model import Summary, ThreadSummary
 from tensix_sim.views.terminal import plain, print_notes, settings_line, table
 from tensix_sim.views.words import MEASURES, accuracy_cells, output_label, verdict

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from tensix_sim.analysis.replay import CoreReplay, Store, Stores, core_of_interest, events_by_core
-from tensix_sim.diagnostics import bad_input, suggest
+from tensix_sim.base.diagnostics import bad_input, suggest
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.timeline import text_timeline
 from tensix_sim.views.words import printable, waiting_for

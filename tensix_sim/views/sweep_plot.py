@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tensix_sim.diagnostics import Location, bad_input
-from tensix_sim.files import replacing
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.base.files import replacing
 from tensix_sim.studies.sweep import Row, Sweep
 from tensix_sim.views.words import printable
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tensix_sim.diagnostics import Diagnostic
+from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.views.words import printable, with_short_paths
 
 _PIPE_WIDTH = 160

@@ -3,7 +3,7 @@
 import re
 
 from tensix_sim.analysis.accuracy import Accuracy
-from tensix_sim.bundled import FOLDER
+from tensix_sim.run.bundled import FOLDER
 from tensix_sim.trace.model import Summary, Trace
 
 _WAITS = {

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import Simulator, simulate
-from tensix_sim.bundled import bundled_programs
+from tensix_sim.run.bundled import bundled_programs
 from tensix_sim.trace.files import load_trace
 from tests.cli.command import tensix_sim
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import metal as tt
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.numerics import SfpuLibrary, SfpuMode, sfpu
 
 

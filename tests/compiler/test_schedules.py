@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tests.compiler.helpers import ROW_PROGRAMS, compiled, executed, one_to_one, recorded, run, streams
 
 SMALL_L1 = {"l1.bytes": 200_000}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 
 
 def run(body, **inputs):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensix_sim import isa
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.isa import BinOp, Fold, Op, RowReduceKind, SfpuKind, Tensor, limits
 from tensix_sim.isa.ops import OPS
 from tests.isa.helpers import errors

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tensix_sim import isa, tensors
+from tensix_sim import isa
 from tensix_sim.isa import limits
 from tensix_sim.isa.ops import STATEMENTS
 from tensix_sim.isa.program import DEFAULTS
+from tensix_sim.run import tensors
 
 ROOT = Path(__file__).parents[2]
 

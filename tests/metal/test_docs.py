@@ -5,11 +5,11 @@ from pathlib import Path
 
 from tensix_sim import metal as tt
 from tensix_sim import simulate
-from tensix_sim.bundled import bundled_programs
-from tensix_sim.engine.hazards import HAZARDS
-from tensix_sim.metal.checks.findings import FIXES
+from tensix_sim.checks.findings import FIXES
+from tensix_sim.machine.values.hazards import HAZARDS
+from tensix_sim.run.bundled import bundled_programs
+from tests.checks.mutation import KERNELS, mutants
 from tests.metal.kit import marks, saved
-from tests.metal.mutation import KERNELS, mutants
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 KERNELS_PAGE, FAULTS_PAGE = (

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import KernelFault, check, simulate
-from tensix_sim.bundled import bundled_programs
+from tensix_sim.run.bundled import bundled_programs
 from tests.metal.kit import TIMINGS, errors, marks, outcome, places, run_both_forms
 
 PROGRAMS = bundled_programs()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import numerics as nx
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 from tests.numerics.data import awkward, full, patterns
 

@@ -4,9 +4,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tensix_sim import limits, simulate
+from tensix_sim import simulate
 from tensix_sim.analysis.critical_path import critical_path
 from tensix_sim.engine import skipping
+from tensix_sim.run import limits
 from tests.cli.command import tensix_sim
 from tests.studies.helpers import BOUND, KERNEL, SMALL, answer, cycles_of
 

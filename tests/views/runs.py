@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from tensix_sim import simulate
-from tensix_sim.bundled import FOLDER
+from tensix_sim.run.bundled import FOLDER
 from tensix_sim.trace.model import NONE, THREADS
 
 X = (np.arange(32 * 128, dtype=np.float32).reshape(32, 128) % 251) - 100

@@ -5,7 +5,7 @@ import pytest
 
 from tensix_sim import simulate
 from tensix_sim.analysis.replay import CoreReplay, core_of_interest, events_by_core, first_hang
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.trace.model import NONE
 from tests.views import runs
 

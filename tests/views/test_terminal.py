@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tensix_sim import simulate
-from tensix_sim.diagnostics import BadInput
+from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.trace.model import THREADS
 from tensix_sim.views.stepper import Stepper
 from tensix_sim.views.timeline import text_timeline

@@ -1,0 +1,1 @@
+"""Locations, findings, exceptions and safe file writes."""

@@ -1,0 +1,124 @@
+"""The compute threads' set-up: start-up, formats and inits, and whether each call has the one it needs."""
+
+from tensix_sim.base.diagnostics import Severity
+from tensix_sim.checks.state import Thread
+from tensix_sim.machine import instructions as ins
+from tensix_sim.numerics import Format
+
+_RECONFIGURE = {
+    "SrcA": "reconfig_data_format_srca",
+    "SrcB": "reconfig_data_format_srcb",
+    "the packer": "pack_reconfig_data_format",
+}
+_OPERAND_ORDER = {
+    "matmul": "; a matmul takes its left operand in SrcB",
+    **dict.fromkeys(("sum", "max"), "; a reduction takes its data in SrcA and its scaler in SrcB"),
+}
+
+
+def startup(thread: Thread, instr: ins.Startup) -> bool:
+    if thread.number == ins.MATH and (thread.started or thread.inits or thread.holding):
+        when = "again" if thread.started else "after an init" if thread.inits else "after tile_regs_acquire"
+        message = f"{instr.call} runs {when}, and resets the Dst handshake"
+        tolerated = instr.repeatable and not thread.holding
+        thread.report("startup-order", instr.site, message, severity="warning" if tolerated else "error")
+    thread.started = True
+    return False
+
+
+def set_formats(thread: Thread, instr: ins.SetFormats) -> bool:
+    for unit, fmt in zip(_RECONFIGURE, (instr.src_a, instr.src_b, instr.pack), strict=True):
+        if fmt:
+            thread.formats[unit] = fmt, instr
+    return False
+
+
+def init(thread: Thread, instr: ins.Init) -> bool:
+    thread.inits[instr.unit] = instr
+    if instr.unit == "fpu" and thread.number == ins.MATH:
+        thread.pack_modes.pop("mask", None)  # all that math keeps there is a reduce_uninit since its init
+    return False
+
+
+def pack_mode(thread: Thread, instr: ins.PackMode) -> bool:
+    thread.pack_modes[instr.setting] = instr
+    return False
+
+
+def check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: Format) -> None:
+    latched, by = thread.formats.get(unit, (fmt, instr))
+    if latched is not fmt:
+        order = _OPERAND_ORDER.get(instr.operation.name, "") if isinstance(instr, ins.Unpack) else ""
+        thread.report(
+            "format-mismatch",
+            instr.site,
+            f"'{name}' is {fmt}, but {unit} is set up for {latched}: inits do not change formats",
+            related=[(by.site, f"{by.call} latched {latched} here")],
+            fix=f"call {_RECONFIGURE[unit]} first{order}",
+        )
+
+
+def check_init(thread: Thread, instr: ins.Fpu | ins.Sfpu, unit: str, needed: str) -> None:
+    current = thread.inits.get(unit)
+    if current and current.name == needed:
+        in_doubt = current.stated or (
+            type(instr) is ins.Fpu and instr.operation.transpose != current.transpose
+        )
+        if in_doubt and (current.index, instr.index) not in thread.agreed:
+            _check_arguments(thread, instr, current)
+        if thread.started:
+            return
+    in_force = f"{current.name} is in force" if current else f"no {unit.upper()} init has run"
+    related = [(current.site, f"{current.name} is here")] if current else []
+    if not (thread.started or thread.told_to_start):
+        message = f"{instr.call} needs compute_kernel_hw_startup, which has not run ({in_force})"
+        thread.report("missing-startup", instr.site, message, related=related)
+        thread.told_to_start = True
+    if not current or current.name != needed:
+        fix = f"call {needed} first, and again after any other {unit.upper()} init"
+        harmless = isinstance(instr, ins.Sfpu) and not instr.has_constants
+        message = f"{instr.call} needs {needed}, but {in_force}"
+        severity: Severity = "warning" if harmless else "error"
+        thread.report("wrong-init", instr.site, message, related=related, fix=fix, severity=severity)
+
+
+def _check_arguments(thread: Thread, instr: ins.Fpu | ins.Sfpu, init: ins.Init) -> None:
+    expected, given = dict(init.stated), _arguments(instr, thread.group.launch.settings.approx)
+    expected["transpose"] = init.transpose
+    if name := next((name for name, value in given.items() if expected.get(name, value) != value), None):
+        thread.report(
+            "wrong-init",
+            instr.site,
+            f"{instr.call} runs with {name}={given[name]}, but its init was given "
+            f"{name}={type(given[name])(expected[name])}",
+            related=[(init.site, "the init is here")],
+            severity="warning",
+            fix="give the init and the call the same arguments, and run the init again when they change",
+        )
+    else:
+        thread.agreed.add((init.index, instr.index))
+
+
+def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, int]:
+    """Those that the call shares with its init. `matmul_tiles` may leave `transpose` to the init."""
+    if isinstance(instr, ins.Sfpu):
+        return {
+            "approx": approx if instr.approx is None else bool(instr.approx),
+            "legacy": bool(instr.legacy),
+        }
+    operation, left = instr.operation, instr.unpack.src_b
+    given = {"ct": operation.cols, "rt": operation.rows}
+    if left and operation.rows > 1:
+        given["kt"] = left.offsets[1]
+    if operation.transpose or instr.call == "matmul_block":
+        given["transpose"] = operation.transpose
+    return given
+
+
+def check_mask_is_on(thread: Thread, instr: ins.Fpu) -> None:
+    init, uninit = thread.inits.get("fpu"), thread.pack_modes.get("mask")
+    if uninit and init and init.name == instr.operation.init:
+        message = f"{instr.call} needs {init.name}, which reduce_uninit has undone"
+        related = [(uninit.site, "reduce_uninit is here")]
+        fix = "call reduce_init again, or keep reduce_uninit until after the last reduction"
+        thread.report("wrong-init", instr.site, message, related=related, fix=fix, severity="warning")

@@ -1,0 +1,124 @@
+"""Follows the tiles of tensors over all launches: is each written, by one core, before it is read?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tensix_sim.checks.findings import Findings, plural
+from tensix_sim.checks.spans import WHOLE, Span, first_byte, holding, joined
+from tensix_sim.checks.tile_map import TileMap, Tiles, grouped
+from tensix_sim.checks.traffic import Traffic, traffic_of
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.tensor import Tensor
+from tensix_sim.metal.program import Core
+from tensix_sim.numerics import TILE, ceil_div
+
+_MOST_ENUMERATED = 1 << 28  # for one instruction; past that its tiles are taken on trust
+
+
+class _Filling(NamedTuple):
+    part: Span
+    site: ins.Site = ()  # the latest line to write a part, until the tile is whole
+
+
+_EMPTY, _FULL = _Filling(0), _Filling(WHOLE)
+_Owners = TileMap[tuple[tuple[Core, Span], ...]]
+"""The cores that have written each tile in one launch, with their bytes."""
+
+
+class TileLedger:
+    def __init__(self) -> None:
+        self._written: dict[str, TileMap[_Filling]] = {}  # unless the tensor is given, or taken on trust
+        self._seen: set[str] = set()
+        self._outputs: dict[str, tuple[Tensor, ins.Site]] = {}
+
+    def is_empty(self, name: str, tile: int) -> bool:
+        return name in self._written and self._written[name].is_initial(tile)
+
+    def declare(self, launch: Launch) -> None:
+        for tensor in launch.program.tensors:
+            if tensor.name not in self._seen and tensor.role != "input":
+                self._written[tensor.name] = TileMap(tensor.tiles, _EMPTY)
+            self._seen.add(tensor.name)
+            if tensor.role == "output":
+                self._outputs[tensor.name] = tensor, (tensor._declared or launch.program._declared,)
+        for cb in launch.program.buffers:
+            if cb.tensor:  # its pages are followed as the buffer's
+                self._written.pop(cb.tensor.name, None)
+
+    def enter(self, launch: Launch, findings: Findings) -> None:
+        everything = sorted(traffic_of(launch), key=lambda each: isinstance(each.instr, ins.Read))
+        read = {each.tensor for each in everything if isinstance(each.instr, ins.Read)}
+        # The walk has checked the order in which cores hand the tiles of a temporary on.
+        owners: dict[Tensor, _Owners] = {
+            tensor: TileMap(tensor.tiles, ())
+            for tensor in {each.tensor for each in everything if isinstance(each.instr, ins.Write)}
+            if len(launch.cores) > 1 and not (tensor.role == "scratch" and tensor in read)
+        }
+        for traffic in everything:
+            if traffic.iterations > _MOST_ENUMERATED:
+                self._written.pop(traffic.tensor.name, None)
+                continue
+            for part, tiles in traffic.tiles(findings):
+                if isinstance(traffic.instr, ins.Read):
+                    self._read(traffic, tiles, findings)
+                    continue
+                self._write(traffic, part, tiles)
+                if traffic.tensor in owners and not traffic.has_too_many_parts:
+                    _claim(owners[traffic.tensor], traffic, part, tiles, findings)
+
+    def check_outputs(self, findings: Findings) -> None:
+        for name, (tensor, site) in self._outputs.items():
+            written = self._written.get(name)
+            for filling, tiles in written.get(written.other_than(_FULL)) if written else ():
+                if filling == _EMPTY:
+                    message = (
+                        f"tile {tiles[0]} of output '{name}' is never written "
+                        f"({len(tiles):,} of its {plural(tensor.tiles, 'tile')} missing)"
+                    )
+                    findings.add("tile-unwritten", site, message)
+                else:
+                    _check_only_padding_is_left(tensor, filling, tiles, findings)
+
+    def _write(self, traffic: Traffic, part: Span, tiles: Tiles) -> None:
+        tensor, site = traffic.tensor, traffic.instr.site
+        if tensor.name in self._outputs:
+            self._outputs[tensor.name] = tensor, site
+        if written := self._written.get(tensor.name):
+            for old, alike in written.get(tiles):
+                both = joined(old.part, part, tensor.format.tile_bytes)
+                written.set(alike, _FULL if both == WHOLE else _Filling(both, site))
+
+    def _read(self, traffic: Traffic, tiles: Tiles, findings: Findings) -> None:
+        name, site = traffic.tensor.name, traffic.instr.site
+        for filling, alike in self._written[name].get(tiles) if name in self._written else ():
+            if filling == _EMPTY:
+                message = f"tile {alike[0]} of '{name}' is read, but nothing writes it"
+                findings.add("read-unwritten", site, message, count=len(alike) * traffic.repeats)
+
+
+def _check_only_padding_is_left(tensor: Tensor, filling: _Filling, tiles: Tiles, findings: Findings) -> None:
+    (rows, cols), size = tensor.matrix, tensor.format.tile_bytes
+    row, col = np.divmod(tiles, tensor.tile_cols)
+    heights = np.minimum(rows - row % ceil_div(rows, TILE) * TILE, TILE)
+    widths = np.minimum(cols - col * TILE, TILE)
+    for shape, alike in grouped(heights * (TILE + 1) + widths, tiles):
+        if lacking := holding(tensor.format, *divmod(shape, TILE + 1)) & ~filling.part & (1 << size) - 1:
+            byte = first_byte(lacking)
+            message = f"byte {byte:,} of tile {alike[0]} of output '{tensor.name}' is never written"
+            fix = f"write all {size:,} bytes of each tile"
+            findings.add("tile-unwritten", filling.site, message, fix=fix, count=len(alike))
+
+
+def _claim(owners: _Owners, traffic: Traffic, part: Span, tiles: Tiles, findings: Findings) -> None:
+    core, name = traffic.core, traffic.tensor.name
+    for old, alike in owners.get(tiles):
+        if clashes := [(other, theirs & part) for other, theirs in old if other != core and theirs & part]:
+            other, both = clashes[0]
+            what = f"byte {first_byte(both):,} of " * (both != WHOLE) + f"tile {alike[0]} of '{name}'"
+            message = f"cores ({other.x}, {other.y}) and ({core.x}, {core.y}) both write {what}"
+            findings.add("tile-two-writers", traffic.instr.site, message, count=len(alike) * traffic.repeats)
+        parts = dict(old)
+        parts[core] = parts.get(core, 0) | part
+        owners.set(alike, tuple(parts.items()))

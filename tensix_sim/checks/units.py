@@ -1,0 +1,231 @@
+"""The compute threads' steps: the Src banks and the Dst sections."""
+
+from tensix_sim.checks.findings import plural
+from tensix_sim.checks.pages import read_page, report_past_end, report_unwaited, write_page
+from tensix_sim.checks.set_up import check_format, check_init, check_mask_is_on
+from tensix_sim.checks.state import Act, Slot, Thread
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.launch import src_banks
+
+
+def unpack(thread: Thread, instr: ins.Unpack) -> bool:
+    src, banks = thread.core.src, src_banks(instr.operation)
+    if len(src.free) < banks:
+        return True
+    for _ in range(banks):
+        thread.learn(src.free.popleft())
+    act = Act(thread, thread.epoch, instr)
+    for unit, operand in (("SrcA", instr.src_a), ("SrcB", instr.src_b)):
+        if operand:
+            check_format(thread, instr, unit, operand.cb.name, operand.cb.format)
+            _read_operand(thread, operand, act)
+    src.full.append((thread.hand_on(), None))
+    return False
+
+
+def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
+    cb, first = operand.cb, operand.first.at(thread.variables)
+    buffer, front = thread.core.buffers[cb.index], thread.read_page[cb.index]
+    pages, room = buffer.pages, cb.pages - front
+    for offset in operand.offsets:
+        tile = first + offset
+        if 0 <= tile < room:
+            page = pages[front + tile]
+            if page.settled_for is thread:  # a matmul reads each page many times
+                page.reads[thread] = act
+            else:
+                read_page(thread, buffer, front + tile, act, thread)
+        elif 0 <= tile < thread.waited[cb.index]:
+            report_past_end(thread, buffer, front + tile, act.instr)
+        else:
+            report_unwaited(thread, buffer, tile, act.instr)
+
+
+def _check_slot(thread: Thread, instr: ins.Instr, slot: int) -> None:
+    launch = thread.group.launch
+    if not thread.holding:
+        needed = "tile_regs_acquire" if thread.number == ins.MATH else "tile_regs_wait"
+        thread.report("dst-order", instr.site, f"{instr.call} uses Dst without a {needed} before it")
+    if not 0 <= slot < launch.dst_slots:
+        wide, full = launch.settings.fp32_dest, launch.settings.full_sync
+        mode = f"{'fp32' if wide else '16-bit'} Dst, {'full' if full else 'half'} sync"
+        ways = " or ".join(["fp32_dest=False"] * wide + ["full_sync=True"] * (not full))
+        thread.report(
+            "dst-overflow",
+            instr.site,
+            f"{instr.call} uses Dst slot {slot}, but a section's capacity is {launch.dst_slots} ({mode})",
+            fix="use fewer slots in one section" + f"; {ways} would give {2 * launch.dst_slots}" * bool(ways),
+            fallback=thread.number == ins.PACK,
+        )
+
+
+def _read_slot(thread: Thread, instr: ins.Instr, slot: int, adds_to_it: bool = False) -> Slot | None:
+    written = thread.slots.get(slot)
+    if not (thread.holding and 0 <= slot < thread.group.launch.dst_slots):
+        _check_slot(thread, instr, slot)
+    elif not written:
+        lost = slot in thread.slots_ever
+        message = f"{instr.call} reads Dst slot {slot}, which nothing wrote in this section, so it is zero"
+        if adds_to_it and not lost:
+            thread.sums_from_zero.add(instr.site)
+        # A sum may mean to start from a clear slot, and packing an empty section may be a way to make zeros.
+        makes_zeros = not lost and not thread.slots and isinstance(instr, ins.Pack)
+        meant = makes_zeros or (adds_to_it and instr.site in thread.sums_from_zero)
+        thread.report("dst-unwritten", instr.site, message, severity="warning" if meant else "error")
+    return written
+
+
+def _builds_by_mistake(operation: ins.Operation, old: Slot) -> bool:
+    """A sum of products is meant, and so is building on partial results that were reloaded or rescaled."""
+    earlier = old.instr
+    if operation.name == "mul":
+        return not (operation.reuse or earlier.call.startswith("mul_tiles"))
+    if operation.name not in ("sum", "max", "matmul"):
+        return False
+    if isinstance(earlier, ins.Fpu):
+        if operation.name == "matmul":
+            return bool(old.reduced)
+        return earlier.operation.init not in (operation.init, "copy_init")
+    return isinstance(earlier, ins.Sfpu) and earlier.has_constants
+
+
+def fpu(thread: Thread, instr: ins.Fpu) -> bool:
+    src, operation = thread.core.src, instr.operation
+    if not src.full:
+        return True
+    thread.learn(src.full.popleft()[0])
+    check_init(thread, instr, "fpu", operation.init)
+    slot, count = instr.dst.at(thread.variables), operation.rows * operation.cols
+    if operation.reuse:
+        old = _read_slot(thread, instr, slot, adds_to_it=operation.name == "add")
+    else:
+        _check_slot(thread, instr, slot + count - 1 if slot >= 0 else slot)
+        old = thread.slots.get(slot)
+    if old and old.instr is not instr and _builds_by_mistake(operation, old):
+        message = f"{instr.call} does not overwrite Dst slot {slot}: it builds on what is already there"
+        related = [(old.instr.site, f"{old.instr.call} wrote it here")]
+        thread.report("dst-accumulates", instr.site, message, related=related, severity="warning")
+    reduced = old.reduced if old and operation.reuse else None
+    if operation.name in ("sum", "max"):
+        reduced = operation.dim
+        check_mask_is_on(thread, instr)
+    if count == 1:
+        thread.slots[slot] = Slot(instr, reduced)
+    else:
+        thread.slots.update(dict.fromkeys(range(slot, slot + count), Slot(instr, reduced)))
+    src.free.extend([thread.hand_on()] * src_banks(operation))
+    return False
+
+
+def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
+    check_init(thread, instr, "sfpu", instr.init)
+    slots = [operand.at(thread.variables) for operand in instr.operands]
+    if instr.named_mask and (named := instr.named_mask.at(thread.variables)) != slots[1]:
+        message = f"{instr.call} takes its mask from slot {slots[1]}, next to the data, and not from {named}"
+        thread.report("ignored-argument", instr.site, message, severity="warning")
+    out, reduced = instr.dst.at(thread.variables), None
+    for slot in slots:
+        if operand := _read_slot(thread, instr, slot, adds_to_it=slot == out and instr.routine == "add"):
+            reduced = reduced or operand.reduced
+    if out not in slots:
+        _check_slot(thread, instr, out)
+    thread.slots[out] = Slot(instr, reduced)
+    return False
+
+
+def _take_section(thread: Thread, instr: ins.Instr, closing: str) -> None:
+    if thread.holding:
+        message = f"{instr.call} comes again with no {closing} in between"
+        earlier = thread.holding.site
+        related = [(earlier, "the earlier one is here")] if earlier != instr.site else []
+        thread.report("dst-order", instr.site, message, related=related)
+    thread.holding = instr
+
+
+def _give_section(thread: Thread, instr: ins.Instr, opening: str) -> None:
+    if not thread.holding:
+        thread.report("dst-order", instr.site, f"{instr.call} has no {opening} before it")
+    thread.slots_ever.update(thread.slots)
+    thread.holding, thread.slots = None, {}
+
+
+def acquire(thread: Thread, instr: ins.Acquire) -> bool:
+    dst = thread.core.dst
+    if not dst.free:
+        return True
+    thread.learn(dst.free[0])
+    _take_section(thread, instr, "tile_regs_commit")
+    return False
+
+
+def commit(thread: Thread, instr: ins.Commit) -> bool:
+    dst = thread.core.dst
+    if dst.free:
+        dst.free.popleft()
+        dst.full.append((thread.hand_on(), (thread.slots, instr)))
+    _give_section(thread, instr, "tile_regs_acquire")
+    return False
+
+
+def dst_wait(thread: Thread, instr: ins.DstWait) -> bool:
+    dst = thread.core.dst
+    if not dst.full:
+        return True
+    clock, (thread.slots, _) = dst.full[0]
+    thread.learn(clock)
+    _take_section(thread, instr, "tile_regs_release")
+    return False
+
+
+def release(thread: Thread, instr: ins.Release) -> bool:
+    dst = thread.core.dst
+    if dst.full:
+        dst.full.popleft()
+        dst.free.append(thread.hand_on())
+    if thread.slots and not thread.has_packed:
+        message = f"{instr.call} zeroes a Dst section from which nothing was packed, so its work is lost"
+        related = [(next(iter(thread.slots.values())).instr.site, "it was computed here")]
+        thread.report("dst-discarded", instr.site, message, related=related, severity="warning")
+    thread.has_packed = False
+    _give_section(thread, instr, "tile_regs_wait")
+    return False
+
+
+def pack(thread: Thread, instr: ins.Pack) -> bool:
+    cb, modes = instr.cb, thread.pack_modes
+    thread.has_packed = True
+    check_format(thread, instr, "the packer", cb.name, cb.format)
+    slot, mask = _read_slot(thread, instr, instr.dst.at(thread.variables)), modes.get("mask")
+    if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
+        message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
+        thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
+    offset = thread.packed[cb.index] if instr.page is None else instr.page.at(thread.variables)
+    thread.packed[cb.index] += instr.page is None
+    if instr.named_page and (named := instr.named_page.at(thread.variables)) != offset:
+        message = f"{instr.call} writes the next page in order, which is {offset}, and not page {named}"
+        fix = "to choose the page, use pack_tile(True, dst, cb, page)"
+        thread.report("ignored-argument", instr.site, message, severity="warning", fix=fix)
+    buffer, index = thread.core.buffers[cb.index], thread.write_page[cb.index] + offset
+    if offset >= 0 and index < cb.pages:
+        accumulates = "l1_acc" in modes and modes["l1_acc"].value
+        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, writes=True), thread, accumulates)
+    elif 0 <= offset < thread.reserved[cb.index]:
+        report_past_end(thread, buffer, index, instr)
+    else:
+        reserved = plural(thread.reserved[cb.index], "page")
+        message = (
+            f"{instr.call} writes tile {offset} of its block, outside '{cb.name}', with {reserved} reserved"
+        )
+        thread.report("write-unreserved", instr.site, message)
+    return False
+
+
+def at_exit(thread: Thread) -> None:
+    """Called once every thread has ended."""
+    full = thread.core.dst.full
+    if thread.holding:
+        closing = "tile_regs_commit" if thread.number == ins.MATH else "tile_regs_release"
+        thread.report("dst-order", thread.holding.site, f"the kernel ends with no {closing} after this")
+    elif thread.number == ins.MATH and full:
+        message = "the kernel ends with this section committed but never released"
+        thread.report("dst-order", full[-1][1][1].site, message, fallback=True)

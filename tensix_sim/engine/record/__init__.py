@@ -1,0 +1,1 @@
+"""Where the cycles went: accounts and events."""

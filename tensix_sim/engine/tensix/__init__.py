@@ -1,0 +1,1 @@
+"""The five processes of a core, and what their instructions cost."""

@@ -1,0 +1,1 @@
+"""The hardware's state and rules, untimed."""

@@ -1,0 +1,100 @@
+"""Recorded instructions as text."""
+
+from collections.abc import Iterator
+
+from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.expr import Expr
+from tensix_sim.machine.stream import Block, Loop, Stream, listed
+
+_COUNTERS = "ijklmn"
+
+
+def variable_names(stream: Stream) -> dict[int, str]:
+    """Loop counters are named by their depth, and pointers after their buffers."""
+    names = {}
+    for instr, loops in listed(stream.body):
+        for depth, loop in enumerate(loops):
+            names[loop.slot] = _COUNTERS[depth] if depth < len(_COUNTERS) else f"i{depth}"
+        if isinstance(instr, ins.TakePointer):
+            names[instr.slot] = f"{instr.cb.name}.{'write' if instr.write else 'read'}_ptr"
+    return dict.fromkeys(range(stream.variables), "_") | names
+
+
+def folded(stream: Stream) -> Iterator[tuple[int, str, ins.Site]]:
+    """The stream's listing with its loops folded: each line's depth, text and source."""
+    names = variable_names(stream)
+
+    def lines(block: Block, depth: int) -> Iterator[tuple[int, str, ins.Site]]:
+        for item in block:
+            if isinstance(item, Loop):
+                yield depth, f"for {names[item.slot]} in loop({item.count}):", item.site
+                yield from lines(item.body, depth + 1)
+            else:
+                yield from ((depth, instruction_text(instr, names), instr.site) for instr in item)
+
+    return lines(stream.body, 0)
+
+
+def instruction_text(instr: ins.Instr, names: dict[int, str]) -> str:
+    if isinstance(instr, ins.Zone):
+        return f"zone {'begins' if instr.begins else 'ends'}: {instr.name}"
+    operands = [_text(operand, names) for operand in _operands(instr) if operand is not None]
+    return f"{instr.call}({', '.join(operands)})"
+
+
+def _operands(instr: ins.Instr) -> tuple[object, ...]:
+    match instr:
+        case ins.BufferOp():
+            return instr.cb.name, instr.pages
+        case ins.TakePointer():
+            return (instr.cb.name,)
+        case ins.MakeAddress():
+            return (instr.remote,)
+        case ins.Transfer():
+            return instr.remote, instr.local, None if instr.by_page else instr.size
+        case ins.SemaphoreSet() | ins.SemaphoreWait():
+            return f"{instr.address:#x}", instr.value
+        case ins.SemaphoreInc():
+            return instr.remote, instr.amount
+        case ins.StoreTile():
+            return (instr.local,)
+        case ins.SetFormats():
+            return instr.src_a, instr.src_b, instr.pack
+        case ins.PackMode():
+            return (instr.value,)
+        case ins.Unpack():
+            return (
+                (instr.src_b, instr.src_a) if instr.operation.name == "matmul" else (instr.src_a, instr.src_b)
+            )
+        case ins.Fpu():
+            return (("dst", instr.dst),)
+        case ins.Sfpu():
+            slots = instr.operands if instr.operands == (instr.dst,) else (*instr.operands, instr.dst)
+            return (*(("dst", slot) for slot in slots), *instr.params)
+        case ins.Pack():
+            return ("dst", instr.dst), instr.cb.name if instr.page is None else (instr.cb.name, instr.page)
+    return ()
+
+
+def _text(operand: object, names: dict[int, str]) -> str:
+    match operand:
+        case Expr():
+            return operand.render(names)
+        case (str(place), index):
+            return f"{place}[{_text(index, names)}]"
+        case ins.Operand():
+            more = f" x{len(operand.offsets)}" if len(operand.offsets) > 1 else ""
+            return _text((operand.cb.name, operand.first), names) + more
+        case ins.TensorPage():
+            return _text((operand.tensor.name, operand.page), names)
+        case ins.DramBank():
+            return _text(("bank", operand.bank), names)
+        case ins.CoreRange():
+            corners = [
+                f"({x.render(names)}, {y.render(names)})"
+                for x, y in ((operand.x0, operand.y0), (operand.x1, operand.y1))
+            ]
+            return "core " + "-".join(dict.fromkeys(corners))
+        case float():
+            return f"{operand:g}"
+    return str(operand)

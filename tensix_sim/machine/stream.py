@@ -1,0 +1,117 @@
+"""A thread's program as a tree of instructions and counted loops, and the cursor that walks it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, groupby
+from typing import TypeVar
+
+from tensix_sim.machine.instructions import Instr, Sfpu, Site
+
+Item = TypeVar("Item")
+
+
+@dataclass(slots=True)
+class Loop:
+    count: int
+    slot: int  # the variable that counts its iterations
+    body: Block
+    site: Site = field(compare=False)
+
+
+Block = tuple[tuple[Instr, ...] | Loop, ...]
+"""Straight runs of instructions, with loops between them."""
+
+
+def as_block(items: list[Instr | Loop]) -> Block:
+    block: list[tuple[Instr, ...] | Loop] = []
+    for _, group in groupby(items, key=lambda item: isinstance(item, Loop)):
+        members = list(group)
+        run = tuple(item for item in members if isinstance(item, Instr))
+        block += [run] if run else [item for item in members if isinstance(item, Loop)]
+    return tuple(block)
+
+
+def listed(block: Block, loops: tuple[Loop, ...] = ()) -> Iterator[tuple[Instr, tuple[Loop, ...]]]:
+    """Each recorded instruction once, with the loops around it, outermost first."""
+    for item in block:
+        if isinstance(item, Loop):
+            yield from listed(item.body, (*loops, item))
+        else:
+            yield from ((instr, loops) for instr in item)
+
+
+def executed(block: Block) -> int:
+    return sum(item.count * executed(item.body) if isinstance(item, Loop) else len(item) for item in block)
+
+
+def _origin(instr: Instr) -> tuple[Site, str]:
+    return instr.site, repr(instr.params) if isinstance(instr, Sfpu) and instr.params else ""
+
+
+class Stream:
+    """One thread's instructions on one core."""
+
+    def __init__(self, body: Block = (), variables: int = 0) -> None:
+        self.body = body
+        self.variables = variables
+        self.instructions = [instr for instr, _ in listed(body)]
+        for index, instr in enumerate(self.instructions):
+            instr.index = index
+
+    @cached_property
+    def executed(self) -> int:
+        """How many instructions the thread executes, loops and all."""
+        return executed(self.body)
+
+    def same_as(self, other: Stream) -> bool:
+        """Whether one could stand for the other, source lines and the sign of a zero constant included."""
+        return (self.variables, self.body) == (other.variables, other.body) and all(
+            _origin(mine) == _origin(theirs)
+            for mine, theirs in zip(self.instructions, other.instructions, strict=True)
+        )
+
+
+class Cursor:
+    """A thread's place in its stream. The counters are plain data: raising one skips iterations."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.variables = [0] * stream.variables
+        self.loops: list[Loop] = []
+        self.on_iteration: Callable[[Loop], None] | None = None
+
+    def __iter__(self) -> Iterator[Instr]:
+        return self.through(self.stream.instructions)
+
+    def through(self, listing: list[Item]) -> Iterator[Item]:
+        """For each instruction executed, what `listing` has at its index."""
+        return chain.from_iterable(self._runs(self.stream.body, listing))
+
+    def counters(self) -> tuple[int, ...]:
+        """The iteration of each loop that the thread is in, outermost first."""
+        return tuple([self.variables[loop.slot] for loop in self.loops])
+
+    def _runs(self, block: Block, listing: list[Item]) -> Iterator[Iterable[Item]]:
+        for item in block:
+            if isinstance(item, tuple):
+                yield listing[item[0].index : item[-1].index + 1]
+            elif len(item.body) == 1 and isinstance(run := item.body[0], tuple):
+                # Handed out whole, so that the innermost iterations do not pass through every level above.
+                yield chain.from_iterable(self._iterations(item, listing[run[0].index : run[-1].index + 1]))
+            else:
+                for body in self._iterations(item, item.body):
+                    yield from self._runs(body, listing)
+
+    def _iterations(self, loop: Loop, body: Item) -> Iterator[Item]:
+        variables, slot, count = self.variables, loop.slot, loop.count
+        self.loops.append(loop)
+        variables[slot] = 0
+        while variables[slot] < count:
+            if self.on_iteration:
+                self.on_iteration(loop)
+            yield body
+            variables[slot] += 1
+        self.loops.pop()

@@ -1,0 +1,1 @@
+"""Tile values on their way through a core."""

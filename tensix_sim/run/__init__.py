@@ -1,0 +1,1 @@
+"""`simulate`: options, tensors and the result."""
