@@ -12,7 +12,7 @@ import msgspec
 
 from tensix_sim.base.diagnostics import Location, bad_input, suggest
 
-Grade = Literal["documented", "measured", "derived", "guess", "set"]
+Grade = Literal["documented", "measured", "derived", "fitted", "guess", "set"]
 
 _Whole = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 _KINDS: dict[str, tuple[Any, str]] = {
