@@ -3,11 +3,20 @@
 No function changes its arguments, but one that has nothing to convert may return its argument itself.
 """
 
+from tensix_sim.numerics.architectures import ARCHITECTURES, Architecture
 from tensix_sim.numerics.formats import FACE, TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
 from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce
-from tensix_sim.numerics.host import host_decode, host_encode, quantize
+from tensix_sim.numerics.host import (
+    elements_from_bytes,
+    elements_to_bytes,
+    from_bytes,
+    host_decode,
+    host_encode,
+    quantize,
+    to_bytes,
+)
 from tensix_sim.numerics.kernel import expect_work
-from tensix_sim.numerics.layout import ceil_div, from_bytes, tilize, to_bytes, untilize
+from tensix_sim.numerics.layout import ceil_div, tilize, untilize
 from tensix_sim.numerics.matrix_unit import FpuMode
 from tensix_sim.numerics.multiply_add import mad
 from tensix_sim.numerics.packing import accumulate_l1, copy_to_dst, pack, unpack
@@ -15,9 +24,11 @@ from tensix_sim.numerics.routines import ROUTINES, Routine, is_bit_exact, sfpu
 from tensix_sim.numerics.vector_unit import SfpuMode
 
 __all__ = [
+    "ARCHITECTURES",
     "FACE",
     "ROUTINES",
     "TILE",
+    "Architecture",
     "Fidelity",
     "Format",
     "FpuMode",
@@ -30,6 +41,8 @@ __all__ = [
     "broadcast",
     "ceil_div",
     "copy_to_dst",
+    "elements_from_bytes",
+    "elements_to_bytes",
     "elementwise",
     "expect_work",
     "from_bytes",

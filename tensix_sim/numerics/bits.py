@@ -20,6 +20,9 @@ QUIET_NAN = 0x7FC00000
 BF16_BITS = 7
 TF32_BITS = 10
 
+HALF_EXPONENT = 0x7C00
+_HALF_REBIAS = (127 - 15) << TF32_BITS
+
 
 def words(values: NDArray[np.float32]) -> Words:
     return values.view(np.int32)
@@ -114,3 +117,16 @@ def nearest_bf16(x: Words) -> Words:
 def rank(x: Words) -> Words:
     """Integers that order patterns by sign and magnitude, NaNs outermost. It is its own inverse."""
     return x ^ ((x >> 31) & MAGNITUDE)
+
+
+def from_half(half: Words) -> Words:
+    """The number that the chip takes an fp16 pattern for: denormals are zero, and nothing is infinite."""
+    size: Words = np.where((half & HALF_EXPONENT) > 0, ((half & 0x7FFF) + _HALF_REBIAS) << 13, 0)
+    return size | ((half >> 15) << 31)
+
+
+def to_half(x: Words) -> Words:
+    """The chip's fp16 pattern, truncated: too small a number is zero, and too large a one the largest."""
+    size = ((x & MAGNITUDE) >> 13) - _HALF_REBIAS
+    kept: Words = np.where(size < (1 << TF32_BITS), 0, np.minimum(size, 0x7FFF))
+    return kept | ((x >> 16) & 0x8000)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,16 @@ TILE = 32
 FACE = 16
 
 Tiles = NDArray[np.float32]
-"""A batch of shape (N, 32, 32), each tile in logical row-major order."""
+"""A batch of shape (N, 32, 32), each tile in logical row-major order.
+
+An element is a lane of 32 bits. Where it holds an integer, `.view(np.int32)` shows it.
+"""
 
 Stored = NDArray[Any]
-"""A batch as memory holds it: `Tiles` for fp32 and bf16, uint8 of shape (N, tile_bytes) for bfp."""
+"""A batch as memory holds it. For a block format that is uint8 of shape (N, tile_bytes).
+
+Otherwise it is `Tiles` with an element's bits in each lane: the top ones for bf16, else the low ones.
+"""
 
 _Choice = TypeVar("_Choice")
 
@@ -32,44 +39,71 @@ def _parse(what: str, text: str, spellings: Mapping[str, _Choice]) -> _Choice:
 
 
 class Format(StrEnum):
-    """How a tile is stored in L1 or DRAM."""
+    """How elements are stored in L1 or DRAM. A format is a line here, and a line in `codecs.CODECS`.
 
-    FP32 = "fp32"
-    BF16 = "bf16"
-    BFP8 = "bfp8"
-    BFP4 = "bfp4"
+    `fraction_bits` follow the leading one; in a block format, that of the block's largest element.
+    `dtype` is that of the host's arrays. `metalium` and `code` are the name and number of its `DataFormat`.
+    """
 
-    @property
+    element_bits: int
+    fraction_bits: int
+    is_block: bool  # each 16 elements share one exponent
+    dtype: np.dtype[Any]
+    metalium: str
+    code: int
+    ttnn: str
+
+    FP32 = "fp32", 32, 23, False, np.float32, "Float32", 0, "float32"
+    BF16 = "bf16", 16, 7, False, np.float32, "Float16_b", 5, "bfloat16"
+    BFP8 = "bfp8", 8, 6, True, np.float32, "Bfp8_b", 6, "bfloat8_b"
+    BFP4 = "bfp4", 4, 2, True, np.float32, "Bfp4_b", 7, "bfloat4_b"
+    FP16 = "fp16", 16, 10, False, np.float32, "Float16", 1, "float16"
+    INT32 = "int32", 32, 30, False, np.int32, "Int32", 8, "int32"
+    UINT32 = "uint32", 32, 31, False, np.uint32, "UInt32", 24, "uint32"
+    UINT16 = "uint16", 16, 15, False, np.uint16, "UInt16", 9, "uint16"
+    UINT8 = "uint8", 8, 7, False, np.uint8, "UInt8", 30, "uint8"
+    INT8 = "int8", 8, 6, False, np.int8, "Int8", 14, "int8"
+
+    if not TYPE_CHECKING:  # to a type checker, `Format("bf16")` would be a call of this
+
+        def __new__(cls, value, element_bits, fraction_bits, is_block, dtype, metalium, code, ttnn):
+            fmt = str.__new__(cls, value)
+            fmt._value_, fmt.dtype = value, np.dtype(dtype)
+            fmt.element_bits, fmt.fraction_bits, fmt.is_block = element_bits, fraction_bits, is_block
+            fmt.metalium, fmt.code, fmt.ttnn = metalium, code, ttnn
+            return fmt
+
+    @cached_property
     def tile_bytes(self) -> int:
-        return _TILE_BYTES[self]
+        return TILE * TILE * self.element_bits // 8 + (TILE * TILE // FACE if self.is_block else 0)
+
+    @cached_property
+    def is_integer(self) -> bool:
+        return self.dtype.kind != "f"
 
     @property
-    def is_block(self) -> bool:
-        """Whether each 16 elements share one exponent."""
-        return self in (Format.BFP8, Format.BFP4)
-
-    @property
-    def fraction_bits(self) -> int:
-        """Bits after the leading one; in a block format, those of the block's largest element."""
-        return _FRACTION_BITS[self]
+    def element_bytes(self) -> int:
+        """For data that lies in rows, which a block format cannot."""
+        if self.is_block:
+            fix = "use bf16, or keep the data in tiles"
+            raise bad_input(
+                "bad-argument", f"{self} exists only as whole tiles, not as rows of elements", fix
+            )
+        return self.element_bits // 8
 
     @classmethod
     def parse(cls, text: str) -> "Format":
         """The format of that name, in any case, or of one of ttnn's and Metalium's spellings."""
-        return _parse("format", text, {fmt.value: fmt for fmt in cls} | _VENDOR_SPELLINGS)
+        spellings = {name.lower(): fmt for fmt in cls for name in (fmt.value, fmt.ttnn, fmt.metalium)}
+        return _parse("format", str(text).removeprefix("DataFormat::"), spellings)
 
-
-_TILE_BYTES = {Format.FP32: 4096, Format.BF16: 2048, Format.BFP8: 1088, Format.BFP4: 576}
-_FRACTION_BITS = {Format.FP32: 23, Format.BF16: 7, Format.BFP8: 6, Format.BFP4: 2}
-_VENDOR_SPELLINGS = {
-    "float32": Format.FP32,
-    "bfloat16": Format.BF16,
-    "float16_b": Format.BF16,
-    "bfloat8_b": Format.BFP8,
-    "bfp8_b": Format.BFP8,
-    "bfloat4_b": Format.BFP4,
-    "bfp4_b": Format.BFP4,
-}
+    @classmethod
+    def of_code(cls, code: int) -> "Format":
+        """The format with that number in Metalium's `DataFormat`."""
+        for fmt in cls:
+            if fmt.code == code:
+                return fmt
+        raise bad_input("not-modelled", f"DataFormat {code} is not modelled", f"use one of {', '.join(cls)}")
 
 
 class Fidelity(StrEnum):

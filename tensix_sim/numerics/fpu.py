@@ -5,6 +5,7 @@ Wormhole's accumulate fault fired in each tile.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,7 +113,7 @@ def _pool_max(values: Words, weights: Words, old: Words | None, mode: FpuMode) -
     """As `_pool_sum`, for the largest. A lane with no element left in it gives -inf."""
     scaling = (weights != _ONE) & ~bits.is_tiny(weights)
     if scaling.any():  # only a scaler of 1 is documented; for others the FPU's full product stands in
-        full = FpuMode("blackhole", mode.fp32_dest, Fidelity.HIFI4)
+        full = replace(mode, fidelity=Fidelity.HIFI4)
         products = kernel.run(matrix_unit.multiply, values, weights, np.zeros_like(values), mode=full)[0]
         values = np.where(scaling, products, values)
     best = kernel.run(_ranks, values, weights)[0].max(axis=1)

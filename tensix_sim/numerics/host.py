@@ -1,63 +1,51 @@
-"""The host's conversions between float32 and the stored formats. They take whole tensors."""
+"""The host's conversions between its arrays, the stored formats and bytes. They take whole tensors.
 
-from collections.abc import Callable
+The host's arrays have the format's `dtype`: float32 for every float format, or the integer's own type.
+"""
+
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from tensix_sim.numerics import bits, blocks, kernel
-from tensix_sim.numerics.bits import Words
-from tensix_sim.numerics.formats import FACE, TILE, Format, Stored, Tiles
+from tensix_sim.numerics.codecs import CODECS, Bytes
+from tensix_sim.numerics.formats import Format, Stored
 from tensix_sim.numerics.layout import from_face_rows, to_face_rows
 
-_TILES_AT_ONCE = 64
+
+def quantize(array: ArrayLike, fmt: Format) -> NDArray[Any]:
+    """The values as the host stores them. Blocks run along the last axis, and integers wrap round."""
+    return CODECS[fmt].quantize(np.asarray(array))
 
 
-def quantize(array: NDArray[np.float32], fmt: Format) -> NDArray[np.float32]:
-    """The values as the host stores them. Blocks run along the last axis."""
-    values = np.asarray(array, np.float32)
-    if fmt == Format.FP32 or not values.size:
-        return values.copy()
-    cols = values.shape[-1] if values.ndim else 1
-    rows = values.reshape(-1, cols) if fmt.is_block else values.reshape(1, -1)
-    padded = np.pad(rows, ((0, 0), (0, -rows.shape[1] % FACE))) if rows.shape[1] % FACE else rows
-    (rounded,) = kernel.run(_round_trip, bits.words(padded).reshape(-1, 1, FACE), fmt=fmt)
-    unpadded = bits.floats(rounded).reshape(padded.shape)[:, : rows.shape[1]]
-    return np.ascontiguousarray(unpadded).reshape(values.shape)
-
-
-def _round_trip(x: Words, fmt: Format) -> tuple[Words]:
-    if fmt.is_block:
-        return blocks.decode(*blocks.encode_as_host(x, fmt), fmt, unpacker=False)
-    return (bits.nearest_bf16(x),)
-
-
-def host_encode(tiles: Tiles, fmt: Format) -> Stored:
+def host_encode(tiles: NDArray[Any], fmt: Format) -> Stored:
     """The tiles as the host writes them to the card."""
-    if not fmt.is_block:
-        return quantize(tiles, fmt)
-
-    def encode(part: Tiles) -> Stored:
-        shared, codes = kernel.run(blocks.encode_as_host, to_face_rows(bits.words(part)), fmt=fmt)
-        return blocks.join(shared, codes, fmt)
-
-    return _in_parts(encode, tiles, np.empty((len(tiles), fmt.tile_bytes), np.uint8))
+    return CODECS[fmt].encode(tiles)
 
 
-def host_decode(stored: Stored, fmt: Format) -> Tiles:
+def host_decode(stored: Stored, fmt: Format) -> NDArray[Any]:
     """The values that the host reads back from the card."""
-    if not fmt.is_block:
-        return stored
-
-    def decode(part: Stored) -> Tiles:
-        (rows,) = kernel.run(blocks.decode, *blocks.split(part, fmt), fmt=fmt, unpacker=False)
-        return bits.floats(from_face_rows(rows))
-
-    return _in_parts(decode, stored, np.empty((len(stored), TILE, TILE), np.float32))
+    return CODECS[fmt].decode(stored)
 
 
-def _in_parts(convert: Callable[[Stored], Stored], source: Stored, target: NDArray[Any]) -> NDArray[Any]:
-    for start in range(0, len(source), _TILES_AT_ONCE):
-        target[start : start + _TILES_AT_ONCE] = convert(source[start : start + _TILES_AT_ONCE])
-    return target
+def to_bytes(stored: Stored, fmt: Format) -> Bytes:
+    """Shape (N, tile_bytes): each tile as it lies in L1."""
+    if fmt.is_block:
+        return stored.copy()
+    return CODECS[fmt].lanes_to_bytes(to_face_rows(stored)).reshape(-1, fmt.tile_bytes)
+
+
+def from_bytes(data: Bytes, fmt: Format) -> Stored:
+    """The inverse of `to_bytes`."""
+    pages = np.array(data, np.uint8, order="C").reshape(-1, fmt.tile_bytes)
+    return pages if fmt.is_block else from_face_rows(CODECS[fmt].lanes_from_bytes(pages))
+
+
+def elements_to_bytes(array: ArrayLike, fmt: Format) -> Bytes:
+    """The host's values as row-major data: the last axis becomes the bytes of its elements."""
+    return CODECS[fmt].lanes_to_bytes(host_encode(np.atleast_1d(array), fmt))
+
+
+def elements_from_bytes(data: Bytes, fmt: Format) -> NDArray[Any]:
+    """The inverse of `elements_to_bytes`."""
+    return host_decode(CODECS[fmt].lanes_from_bytes(np.array(data, np.uint8, order="C")), fmt)

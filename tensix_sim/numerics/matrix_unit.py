@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tensix_sim.numerics import bits
+from tensix_sim.numerics.architectures import ARCHITECTURES
 from tensix_sim.numerics.bits import Words
 from tensix_sim.numerics.formats import FACE, Fidelity
 
@@ -25,7 +26,7 @@ _FAULT_MAGNITUDE = 1 << 27
 
 @dataclass(frozen=True)
 class FpuMode:
-    """All that the FPU's results depend on besides its operands. `arch` is "wormhole" or "blackhole"."""
+    """All that the FPU's results depend on besides its operands. `arch` is a key of `ARCHITECTURES`."""
 
     arch: str
     fp32_dest: bool
@@ -34,7 +35,7 @@ class FpuMode:
     @property
     def can_fault(self) -> bool:
         """Whether a sum of exactly minus one unit comes out 2^27 times too large."""
-        return self.arch == "wormhole" and self.fp32_dest
+        return ARCHITECTURES[self.arch].accumulate_fault and self.fp32_dest
 
 
 class Term(NamedTuple):

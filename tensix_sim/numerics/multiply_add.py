@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tensix_sim.numerics import bits, kernel
+from tensix_sim.numerics.architectures import ARCHITECTURES
 from tensix_sim.numerics.bits import INF, SIGN, Flags, Words
 from tensix_sim.numerics.formats import FACE
 
@@ -29,11 +30,11 @@ def _shift_sticky(value: Words, count: Words) -> Words:
     return kept | (((kept << count) < value) & (kept > 0))
 
 
-def _round(total: Words, exponent: Words, wormhole: bool) -> Words:
+def _round(total: Words, exponent: Words, loose: bool) -> Words:
     """The unsigned pattern of `total * 2^(exponent - 153)`, ties to even, with denormals flushed."""
     excess = bits.bit_length(total) - (24 + _EXTRA_BITS)
     field = exponent + excess
-    if wormhole:
+    if loose:
         vanishes = (total <= 0) | (field < 0)
         sticky = (total & 1) & (excess > 0)
     else:
@@ -47,7 +48,7 @@ def _round(total: Words, exponent: Words, wormhole: bool) -> Words:
     return np.where(vanishes, 0, value)
 
 
-def _finite_sum(x: Words, y: Words, z: Words, product_exponent: Words, wormhole: bool) -> Words:
+def _finite_sum(x: Words, y: Words, z: Words, product_exponent: Words, loose: bool) -> Words:
     """x * y + z with the exponent 255 taken as ordinary."""
     vanishes = bits.is_tiny(x) | bits.is_tiny(y) | (product_exponent < 0)
     product = np.where(vanishes, 0, _short_product(bits.significand(x), bits.significand(y)))
@@ -56,8 +57,8 @@ def _finite_sum(x: Words, y: Words, z: Words, product_exponent: Words, wormhole:
     product = _shift_sticky(product, exponent - product_exponent)
     addend = _shift_sticky(bits.significand(z) << _EXTRA_BITS, exponent - bits.exponent(z))
     total = bits.signed_like(x ^ y, product) + bits.signed_like(z, addend)
-    value = _round(np.abs(total), exponent, wormhole)
-    if wormhole:
+    value = _round(np.abs(total), exponent, loose)
+    if loose:
         return np.where(value > 0, value | (total & SIGN), 0)
     return value | (np.where(total == 0, (x ^ y) & z, total) & SIGN)
 
@@ -68,19 +69,19 @@ def _invalid_product(x: Words, y: Words) -> Flags:
 
 
 def multiply_add(x: Words, y: Words, z: Words, arch: str) -> Words:
-    wormhole = arch == "wormhole"
+    loose = not ARCHITECTURES[arch].strict_multiply_add
     product_exponent = bits.exponent(x) + bits.exponent(y) - 127
     product_sign = (x ^ y) & SIGN
-    finite = _finite_sum(x, y, z, product_exponent, wormhole)
+    finite = _finite_sum(x, y, z, product_exponent, loose)
 
     infinite_factor = bits.is_inf(x) | bits.is_inf(y)
     huge = infinite_factor | (product_exponent >= 255)
-    opposed = bits.is_inf(z) & ((product_sign ^ z) < 0) & (huge if wormhole else infinite_factor)
+    opposed = bits.is_inf(z) & ((product_sign ^ z) < 0) & (huge if loose else infinite_factor)
     invalid = _invalid_product(x, y) | opposed
-    # Wormhole lets the bits of the finite sum leak into its NaNs.
+    # The loose unit lets the bits of the finite sum leak into its NaNs.
     leaky_nan = np.where(invalid, product_sign, z & SIGN) | (INF | 1) | (finite & bits.FRACTION)
     result = np.where(bits.is_inf(z), z, np.where(huge, product_sign | INF, finite))
-    return np.where(invalid | bits.is_nan(z), leaky_nan if wormhole else bits.QUIET_NAN, result)
+    return np.where(invalid | bits.is_nan(z), leaky_nan if loose else bits.QUIET_NAN, result)
 
 
 def _mad(x: Words, y: Words, z: Words, arch: str) -> tuple[Words]:

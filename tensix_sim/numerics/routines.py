@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from tensix_sim.numerics import bits, kernel, stand_ins, vector_unit, vendor_functions
+from tensix_sim.numerics.architectures import ARCHITECTURES
 from tensix_sim.numerics.bits import Words
 from tensix_sim.numerics.custom import CUSTOM
 from tensix_sim.numerics.formats import TILE, SfpuLibrary, Tiles
@@ -135,7 +136,7 @@ def sfpu(name: str, operands: Sequence[Tiles], params: tuple[float, ...], mode: 
 
 def _compute(name: str, operands: Sequence[Tiles], params: tuple[float, ...], mode: SfpuMode) -> Tiles:
     values = ROUTINES[name].apply(operands, params, mode)
-    if name == "relu" and mode.arch == "blackhole" and not mode.round_before_store:
+    if name == "relu" and ARCHITECTURES[mode.arch].relu_stores_only_zeros and not mode.round_before_store:
         return values  # it writes only its zeros, so denormals stay in Dst
     return bits.floats(kernel.run(_store, bits.words(values), mode=mode)[0])
 

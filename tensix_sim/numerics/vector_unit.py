@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensix_sim.numerics import bits
+from tensix_sim.numerics.architectures import ARCHITECTURES
 from tensix_sim.numerics.bits import BF16_BITS, Flags, Words
 from tensix_sim.numerics.formats import SfpuLibrary
 from tensix_sim.numerics.multiply_add import multiply_add
@@ -60,7 +61,7 @@ class VectorUnit:
     """The instructions that depend on the chip or on Dst's width."""
 
     def __init__(self, mode: SfpuMode) -> None:
-        self.mode = mode
+        self.mode, self.arch = mode, ARCHITECTURES[mode.arch]
 
     def mad(self, *operands: Operand) -> Words:
         x, y, z = (bits.pattern(value) if isinstance(value, float | int) else value for value in operands)

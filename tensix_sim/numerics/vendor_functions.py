@@ -53,11 +53,11 @@ def recip(unit: VectorUnit, x: Words) -> Words:
     if unit.mode.legacy:
         y = _recip_legacy(unit, x)
     else:
-        y = _recip_wormhole(unit, x) if unit.mode.arch == "wormhole" else _recip_blackhole(unit, x)
+        y = _recip_from_estimate(unit, x) if unit.arch.reciprocal_estimate else _recip_from_parabola(unit, x)
     return y if unit.mode.approx else unit.round_for_dst(y)
 
 
-def _recip_wormhole(unit: VectorUnit, x: Words) -> Words:
+def _recip_from_parabola(unit: VectorUnit, x: Words) -> Words:
     """A parabola and Newton's steps on the significand, then a scale for the exponent."""
     negated = (x & FRACTION) | pattern(-1.0)
     y = unit.polynomial(negated, 0.34314554929733276, 1.5147180557250977, 2.1642131805419922)
@@ -67,7 +67,7 @@ def _recip_wormhole(unit: VectorUnit, x: Words) -> Words:
     return (y & bits.MAGNITUDE) | (x & SIGN)
 
 
-def _recip_blackhole(unit: VectorUnit, x: Words) -> Words:
+def _recip_from_estimate(unit: VectorUnit, x: Words) -> Words:
     """The hardware's 7-bit estimate, then Newton's steps."""
     exponent = bits.exponent(x)
     midpoint = 257 + 2 * ((x >> 16) & 127)
@@ -134,4 +134,4 @@ def log(unit: VectorUnit, x: Words) -> Words:
 
 
 def relu(unit: VectorUnit, x: Words) -> Words:
-    return np.where(x < 0 if unit.mode.arch == "wormhole" else unit.below(x, 0.0), 0, x)
+    return np.where(unit.below(x, 0.0) if unit.arch.relu_stores_only_zeros else x < 0, 0, x)

@@ -1,0 +1,37 @@
+"""What differs between the generations of the chip, other than the numbers in a preset.
+
+Code asks an entry for a trait, and never tests an architecture's name. No trait has a default, so an entry
+cannot leave one out.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    metalium: str  # its name in the vendor's folders, environment and profiler logs
+    accumulate_fault: bool  # in a 32-bit Dst, a sum of minus one unit comes out 2^27 times too large
+    src_width_set_at_startup: bool  # under ttnn 0.63, no reconfiguration changes the FPU's view of Src
+    strict_multiply_add: bool  # the SFPU keeps the sign of a zero, and has one NaN
+    reciprocal_estimate: bool  # the SFPU has an instruction for it
+    relu_stores_only_zeros: bool  # the library's relu leaves other elements untouched, denormals too
+
+
+ARCHITECTURES = {
+    "wormhole": Architecture(
+        metalium="wormhole_b0",
+        accumulate_fault=True,
+        src_width_set_at_startup=True,
+        strict_multiply_add=False,
+        reciprocal_estimate=False,
+        relu_stores_only_zeros=False,
+    ),
+    "blackhole": Architecture(
+        metalium="blackhole",
+        accumulate_fault=False,
+        src_width_set_at_startup=False,
+        strict_multiply_add=True,
+        reciprocal_estimate=True,
+        relu_stores_only_zeros=True,
+    ),
+}
