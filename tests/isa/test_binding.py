@@ -67,7 +67,7 @@ def test_dims_come_from_defines_then_arrays_then_defaults(defines, shapes, expec
         ({"defines": {"eps": 1e-12}}, ["nanos"]),
         ({"defines": {"seq": 1 << 20, "d": 1 << 20}}, ["past the limit"]),
         ({"formats": {"cosine": "bf16"}}, ["did you mean 'cos'"]),
-        ({"formats": {"q": "int8"}}, ["unknown format"]),
+        ({"formats": {"q": "int4"}}, ["unknown format"]),
     ],
 )
 def test_bad_settings(options, words):
