@@ -14,16 +14,6 @@ TILE = 32
 ROOMY_L1 = {"l1.bytes": 1 << 26}
 """For kernels that overlay or reuse buffers in ways that the API cannot say. L1's size costs no time."""
 
-# Only SFPU costs follow the software's date. Each entry holds for measurements made before its date.
-# Those of 2026-05 are published: tt-metal pulls 43973 and 33563, and tt-llk pull 1190.
-_OLDER_SOFTWARE: dict[str, dict[str, dict[str, int]]] = {
-    "wormhole": {
-        "2026-10": {"sfpu.exp": 655, "sfpu.recip": 1590},  # from compute_chains
-        "2026-05": {"sfpu.exp": 1125, "sfpu_fp32.exp": 2533, "sfpu_approx.exp": 107},
-        "2025-09": {"sfpu.exp": 1798, "sfpu_fp32.exp": 1940},  # from exp_interleaved
-    },
-    "blackhole": {"2026-05": {"sfpu.exp": 1094, "sfpu_fp32.exp": 2548, "sfpu_approx.exp": 105}},
-}
 _MODELS_PROFILED = "2026-02"  # between 2025-12 and 2026-04
 
 
@@ -81,11 +71,8 @@ class Case:
 
 def software(chip: str, date: str) -> dict[str, int]:
     """The SFPU costs that differed from today's on `date`."""
-    costs: dict[str, int] = {}
-    for until, older in _OLDER_SOFTWARE.get(chip, {}).items():
-        if date and date < until:
-            costs |= older
-    return costs
+    preset = load_chip(chip)
+    return {key: preset[dated] for key, dated in preset.dated_keys(date[:7]).items()} if date else {}
 
 
 def open_grid(width: int, height: int) -> dict[str, int]:

@@ -18,6 +18,7 @@ from benchmarks.silicon.case import (
     tile_shape,
 )
 from tensix_sim import metal as tt
+from tensix_sim.base.diagnostics import bad_input
 
 Buffer = tt.CircularBuffer
 Stream = tuple[tt.Tensor, Buffer]
@@ -28,6 +29,7 @@ _BINARY = {
 }
 # Functions that the simulator lacks, and the routine of like structure that is timed in their place.
 _STAND_INS = {"neg": "negative", "atan": "gelu", "erf": "gelu", "erfc": "gelu", "sin": "tanh", "cos": "tanh"}
+_STAND_INS |= dict.fromkeys(("gtz", "ltz", "eqz", "where_tss"), "relu")
 
 
 def read_blocks(streams: Sequence[Stream], share: range, block: int) -> None:
@@ -64,11 +66,14 @@ def write_blocks(
 
 
 def _sfpu_calls(name: str) -> tuple[Callable[[], None], Callable[[int], None]]:
-    """A function's init and call. Any other one-instruction function, such as a comparison, is a relu."""
+    """A function's init and call."""
     if name.endswith("_unary_sfpu"):
         return tt.binop_with_scalar_tile_init, partial(tt.add_unary_tile, scalar=1.0)
     name = _STAND_INS.get(name, name)
-    name = name if hasattr(tt, f"{name}_tile_init") else "relu"
+    if not hasattr(tt, f"{name}_tile_init"):
+        raise bad_input(
+            "no-cost", f"the simulator has no SFPU function '{name}', nor one to time in its place"
+        )
     return getattr(tt, f"{name}_tile_init"), getattr(tt, f"{name}_tile")
 
 

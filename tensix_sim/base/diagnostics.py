@@ -94,6 +94,15 @@ def bad_input(code: str, message: str, fix: str | None = None, at: Location | No
     return BadInput([Diagnostic("error", code, message, file, line, fix)])
 
 
+def shown(value: object) -> str:
+    """A bad value as a message quotes it: cut short, as it may be of any size."""
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):  # Python refuses to print so many digits or levels
+        return "anything so large"
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The fix for a misspelt name: the nearest choice, or else the list."""
     known = list(choices)

@@ -10,13 +10,16 @@ from typing import Any
 
 import msgspec
 
-from tensix_sim.base.diagnostics import Location, bad_input, suggest
+from tensix_sim.base.diagnostics import Location, bad_input, shown, suggest
 from tensix_sim.base.files import read_text
 from tensix_sim.chip.floorplan import require_consistent
+from tensix_sim.chip.layout import laid_out
 from tensix_sim.chip.parameters import Chip, Parameter
 
 SCHEMA = 1
 MAX_FILE_BYTES = 1 << 20
+_MAX_DOTS = 256  # in a line; the time that TOML takes to parse grows with the square of a key's parts
+_KEY_FORM = "a parameter has a table and a name, as in l1.bytes"
 _FOLDER = Path(__file__).parent
 
 
@@ -32,11 +35,13 @@ def load_chip(
         is_file = str(chip).lower().endswith(".toml")
         chip = _derived(Path(chip), _document(Path(chip))) if is_file else _preset(str(chip).lower())
     if overrides:
-        chip = chip.with_parameters(
-            {key: Parameter(value, "set", "override") for key, value in overrides.items()}
-        )
+        chip = _changed(chip, {key: Parameter(value, "set", "override") for key, value in overrides.items()})
     require_consistent(chip)
     return chip
+
+
+def _changed(chip: Chip, changes: Mapping[str, Parameter], at: Location | None = None) -> Chip:
+    return laid_out(chip.with_parameters(changes, at), changes.keys())
 
 
 @cache
@@ -53,15 +58,22 @@ def _preset(name: str, at: Location | None = None) -> Chip:
 
 def _document(path: Path) -> dict[str, Any]:
     at = Location(str(path))
+    text = read_text(path, MAX_FILE_BYTES)
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > _MAX_DOTS and not line.lstrip().startswith("#"):
+            message = f"the line has more than {_MAX_DOTS} dots"
+            raise bad_input("bad-chip-file", message, _KEY_FORM, Location(str(path), number))
     try:
-        document = tomllib.loads(read_text(path, MAX_FILE_BYTES))
+        document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise bad_input("bad-chip-file", f"this is not valid TOML: {error}", at=at) from None
+    except ValueError:
+        raise bad_input("bad-chip-file", "a number has thousands of digits", "shorten it", at) from None
     if not document:
         raise bad_input("bad-chip-file", "the chip file is empty", 'start it with base = "wormhole"', at)
     if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
         fix = f"this release reads schema {SCHEMA}; upgrade tensix-sim"
-        raise bad_input("bad-chip-file", f"the chip file has schema {schema!r}", fix, at)
+        raise bad_input("bad-chip-file", f"the chip file has schema {shown(schema)}", fix, at)
     return document
 
 
@@ -69,9 +81,12 @@ def _derived(path: Path, document: dict[str, Any]) -> Chip:
     # Every file has a base, so that it still loads when a later release adds a parameter.
     at = Location(str(path))
     arch = document.pop("arch", "wormhole")
-    base = _preset(str(document.pop("base", arch)).lower(), at)
-    name = str(document.pop("name", path.stem))
-    return replace(base.with_parameters(dict(_parameters(document, path)), at), name=name)
+    base, name = document.pop("base", arch), document.pop("name", path.stem)
+    for key, value in (("base", base), ("name", name)):
+        if isinstance(value, dict | list) or (isinstance(value, int) and value.bit_length() > 64):
+            raise bad_input("bad-chip-file", f"{key} cannot be {shown(value)}", "give a name in quotes", at)
+    changed = _changed(_preset(str(base).lower(), at), dict(_parameters(document, path)), at)
+    return replace(changed, name=str(name))
 
 
 def _parameters(table: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Parameter]]:
@@ -79,6 +94,9 @@ def _parameters(table: dict[str, Any], path: Path, prefix: str = "") -> Iterator
         if not isinstance(entry, dict):
             yield prefix + name, Parameter(entry, "set", path.name)
         elif "value" not in entry:
+            if prefix.count(".") > 1:
+                message = f"the tables under {prefix}{name} are nested too deeply"
+                raise bad_input("bad-chip-file", message, _KEY_FORM, Location(str(path)))
             yield from _parameters(entry, path, f"{prefix}{name}.")
         else:
             try:

@@ -16,7 +16,7 @@ Channel = tuple[int, bool]
 apart, so that a ring's queues cannot wait for each other in a circle."""
 
 _LINKS_OF_A_ROUTER, _INWARD = 3, 2  # along x, along y, and inward
-_MAX_SIDE = 64
+MAX_SIDE = 64
 _MAX_DST_TILES = 1024
 _MAX_QUEUED_READS = 65536
 
@@ -98,7 +98,7 @@ def require_consistent(chip: Chip) -> None:
         if line not in chip[f"grid.worker_{lines}"]
     ]
     rules = [
-        (max(width, height) <= _MAX_SIDE, f"noc.width and noc.height are at most {_MAX_SIDE}"),
+        (max(width, height) <= MAX_SIDE, f"noc.width and noc.height are at most {MAX_SIDE}"),
         (
             all(x < width and y < height for x, y in nodes),
             "a worker or bank lies outside noc.width x noc.height",

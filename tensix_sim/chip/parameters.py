@@ -1,6 +1,7 @@
 """Chip parameters: what they mean, which values they take, and how they are overridden."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from tensix_sim.base.diagnostics import Location, bad_input, suggest
+from tensix_sim.base.diagnostics import Location, bad_input, shown, suggest
 
 Grade = Literal["documented", "measured", "derived", "fitted", "guess", "set"]
 
@@ -28,6 +29,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     ),
 }
 _OTHER_NAMES = {"sfpu.log": "sfpu.ln", "sfpu.log1p": "sfpu.ln1p"}
+_DATED = re.compile(r"sfpu_(\d{4})_(\d\d)(\w*\.\w+)")
 
 
 class Meaning(msgspec.Struct, frozen=True):
@@ -54,7 +56,7 @@ def parameter_key(key: str) -> str:
 
 
 def meaning(key: str) -> Meaning:
-    table, _, name = key.partition(".")
+    table, _, name = ("sfpu_dated" if _DATED.fullmatch(key) else key).partition(".")
     return _meanings()[table].get(name) or _meanings()[table]["*"]
 
 
@@ -81,6 +83,20 @@ class Chip:
         """The bytes of L1 that are left for buffers and tensors."""
         return int(self["l1.bytes"] - self["l1.reserved_bytes"])
 
+    @property
+    def dram_speed(self) -> float:
+        """What divides each `dram.*` cost to give it in the cores' cycles: the DRAM has a clock of its own."""
+        return float(self["speed.dram"] * self["clock.dram_mhz"] / self["clock.mhz"])
+
+    @property
+    def dram_bytes(self) -> int:
+        return int(self["dram.banks"] * self["dram.bank_bytes"])
+
+    def dated_keys(self, month: str) -> dict[str, str]:
+        """For each SFPU key whose cost was another in the library of `month` (YYYY-MM), the key of that cost."""
+        dated = filter(None, map(_DATED.fullmatch, sorted(self.parameters, reverse=True)))
+        return {f"sfpu{key[3]}": key[0] for key in dated if month <= f"{key[1]}-{key[2]}"}
+
     def workers(self, lines: Literal["columns", "rows"]) -> list[int]:
         """The NoC coordinates of the columns or rows of workers that are not fused off."""
         return [line for line in self[f"grid.worker_{lines}"] if line not in self[f"grid.fused_{lines}"]]
@@ -104,10 +120,9 @@ class Chip:
         kind, wanted = _KINDS[meaning(key).kind]
         try:
             value = msgspec.convert(_plain(parameter.value), kind, strict=False)
-        except (msgspec.ValidationError, ValueError):
-            raise bad_input(
-                "bad-value", f"{key} cannot be {parameter.value!r}", f"give {wanted}", at
-            ) from None
+        except (msgspec.ValidationError, ValueError, RecursionError):
+            message = f"{key} cannot be {shown(parameter.value)}"
+            raise bad_input("bad-value", message, f"give {wanted}", at) from None
         if isinstance(value, float) and math.isfinite(value) and value.is_integer():
             value = int(value)
         return key, msgspec.structs.replace(parameter, value=value)

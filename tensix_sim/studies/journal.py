@@ -27,7 +27,7 @@ class _Header(msgspec.Struct):
     study: str = ""
 
 
-class _Entry(msgspec.Struct):
+class Entry(msgspec.Struct):
     trial: str
     point: dict[str, Any]
     outcome: Outcome
@@ -50,13 +50,21 @@ def study_digest(subject: Subject, accuracy: bool) -> str | None:
     return digest([text, arrays, Options.of(**subject.options), accuracy, simulator.hexdigest()])
 
 
+def read_journal(path: Path) -> list[Entry]:
+    """Its finished points. The header, and a line that a kill cut short, are passed over."""
+    entries = []
+    for line in path.read_bytes().splitlines():
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            entries.append(msgspec.json.decode(line, type=Entry))
+    return entries
+
+
 class Journal:
     """`finished` holds what earlier runs left, by the digest of the trial."""
 
     def __init__(self, path: Path, study: str) -> None:
         require_writable(path)
         self.path = path
-        self.finished: dict[str, Outcome] = {}
         header = msgspec.json.encode(_Header(_FORMAT, SCHEMA, study)) + b"\n"
         with self._opened() as file:
             file.seek(0)
@@ -66,14 +74,11 @@ class Journal:
             lines = file.readlines()
             # A kill may have cut the last line short: complete a header, and close off an entry.
             file.write(header[len(first) :] + b"\n" * bool(lines and not lines[-1].endswith(b"\n")))
-        for line in lines:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                entry = msgspec.json.decode(line, type=_Entry)
-                self.finished[entry.trial] = entry.outcome
+        self.finished = {entry.trial: entry.outcome for entry in read_journal(path)}
 
     def add(self, trial: str, point: Mapping[str, Any], outcome: Outcome) -> None:
         with self._opened() as file:
-            file.write(msgspec.json.encode(_Entry(trial, dict(point), outcome), enc_hook=str) + b"\n")
+            file.write(msgspec.json.encode(Entry(trial, dict(point), outcome), enc_hook=str) + b"\n")
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -13,9 +13,10 @@ def chip_file(tmp_path, data):
 @pytest.mark.parametrize("name", preset_names())
 def test_every_parameter_has_a_unit_and_a_source(name):
     chip = load_chip(name)
-    assert chip.parameters.keys() == load_chip().parameters.keys()
+    assert all(key.startswith("sfpu_20") for key in chip.parameters.keys() ^ load_chip().parameters.keys())
     for key, parameter in chip.parameters.items():
         assert meaning(key).unit and parameter.source, key
+        assert (parameter.grade == "fitted") == parameter.source.startswith("fitted"), key
     assert chip.with_parameters(chip.parameters) == chip  # every value is one that a user could set
 
 
@@ -37,6 +38,11 @@ def test_a_chip_file_of_schema_1_loads_as_people_save_it(tmp_path):
         (b"[dram]\nbanks = -2", "whole number"),
         (b"[dram]\nbanks = true", "whole number"),
         (b"", "empty"),
+        pytest.param(b"l1.bytes = " + b"9" * 5000, "digits", id="5,000 digits"),
+        pytest.param(b"l1.bytes = 0x" + b"f" * 5000, "so large", id="5,000 hex digits"),
+        pytest.param(b"[a" + b".a" * 100_000 + b"]", "dots", id="a deep table"),
+        (b"[a.b.c.d]\ne = 1", "nested"),
+        (b"base = [1]", "quotes"),
         (b"schema = 2", "upgrade"),
         (b"base = 'wormhol'", "wormhole"),
         (b"[sfpu\nexp", "line 1"),
