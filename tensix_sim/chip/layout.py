@@ -27,7 +27,7 @@ _Y = _Axis(1, "rows", "grid.y", "noc.height", "grid.worker_rows", "grid.fused_ro
 
 
 def laid_out(chip: Chip, changed: Collection[str]) -> Chip:
-    """`chip` with room for what the `changed` keys ask. Coordinates among them are left as they were given."""
+    """`chip` with room for what the `changed` keys ask. Coordinates among them are left as given."""
     for axis in (_X, _Y):
         if axis.cores in changed and axis.workers not in changed:
             chip = _with_cores(chip, axis, may_unfuse=axis.fused not in changed)

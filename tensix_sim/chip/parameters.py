@@ -85,7 +85,7 @@ class Chip:
 
     @property
     def dram_speed(self) -> float:
-        """What divides each `dram.*` cost to give it in the cores' cycles: the DRAM has a clock of its own."""
+        """What divides each `dram.*` cost to give it in the cores' cycles: DRAM has its own clock."""
         return float(self["speed.dram"] * self["clock.dram_mhz"] / self["clock.mhz"])
 
     @property
@@ -93,7 +93,7 @@ class Chip:
         return int(self["dram.banks"] * self["dram.bank_bytes"])
 
     def dated_keys(self, month: str) -> dict[str, str]:
-        """For each SFPU key whose cost was another in the library of `month` (YYYY-MM), the key of that cost."""
+        """For each SFPU key whose cost differed in the library of `month` (YYYY-MM), that cost's key."""
         dated = filter(None, map(_DATED.fullmatch, sorted(self.parameters, reverse=True)))
         return {f"sfpu{key[3]}": key[0] for key in dated if month <= f"{key[1]}-{key[2]}"}
 

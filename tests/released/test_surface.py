@@ -1,4 +1,4 @@
-"""Whatever a release let people write still works. A listing is never refreshed: a new release adds its own."""
+"""Whatever a release let people write still works. A listing is never refreshed: each release adds one."""
 
 import inspect
 import json
