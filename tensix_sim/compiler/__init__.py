@@ -1,7 +1,8 @@
 """Compiles a bound row program to reader, compute and writer kernels, using only the public kernel API.
 
 `lowering` makes values of the steps; `fusion` chooses those that stay in Dst; each other one gets a pass
-(`passes`); `plan` gathers passes into launches that fit in L1; `row_launch` and `matmul` write kernels.
+(`passes`) or a launch of its own. `driver` then offers the work to the named schedules in `catalog`, through
+the interface in `stage`, and the schedule that takes it writes the kernels.
 """
 
 from tensix_sim.compiler.driver import Compiled, compile_program

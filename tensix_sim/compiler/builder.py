@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 from tensix_sim.compiler.graph import RUN_TILES, Value, View
+from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.schedule import Precision
-from tensix_sim.numerics import TILE, Format, ceil_div
+from tensix_sim.numerics import TILE, Fidelity, Format, ceil_div
 
 _MOST_RUNS_ON_FPU = 16  # its ties go away from zero, so each level of a sum gains a tenth of a percent
 
@@ -30,6 +31,21 @@ class Builder:
             Value(op, args, length, params, self.precision, self.name, self.line, self.zone, invariant)
         )
         return self.values[-1].whole()
+
+    def launched(
+        self,
+        op: str,
+        *args: View,
+        params: tuple[float, ...] = (),
+        length: int = 0,
+        matrices: tuple[Home, ...] = (),
+        fidelity: Fidelity | None = None,
+    ) -> View:
+        """A value that takes a launch of its own, by a schedule that `catalog` lists under `op`."""
+        view = self.new(op, *args, params=params, length=length)
+        value = view.value
+        value.own_launch, value.invariant, value.matrices, value.fidelity = True, False, matrices, fidelity
+        return view
 
     def row(self, operand: Operand) -> View:
         return operand if isinstance(operand, View) else self.new("fill", params=(operand,), length=1)

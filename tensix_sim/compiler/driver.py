@@ -1,35 +1,37 @@
 """From a bound program to its launches."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from tensix_sim import metal as tt
 from tensix_sim.chip import Chip
+from tensix_sim.compiler.catalog import FOR_OWN_LAUNCH, FOR_PASSES
 from tensix_sim.compiler.fusion import Fused, fuse
-from tensix_sim.compiler.graph import Value
+from tensix_sim.compiler.graph import Value, names_of
 from tensix_sim.compiler.layout import Array, Home, RowLayout
 from tensix_sim.compiler.lowering import lower
-from tensix_sim.compiler.matmul import matmul_launch
-from tensix_sim.compiler.matmul_plan import MatmulPlan, plan_matmul
 from tensix_sim.compiler.passes import pass_for
-from tensix_sim.compiler.plan import Plan, plan_launches
-from tensix_sim.compiler.row_launch import row_launch
 from tensix_sim.compiler.schedule import Schedule, Target
+from tensix_sim.compiler.stage import Choice, Work, choose
 from tensix_sim.isa import Bound
 from tensix_sim.numerics import ceil_div
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """Launches to run in order. `schedule` has the sizes really used, and `notes` remark on the plan."""
+    """Launches to run in order. `schedule` has the sizes really used, and `notes` remark on the plan.
+
+    `chosen` is the name of each launch's schedule.
+    """
 
     launches: list[tt.Program]
     schedule: Schedule
     notes: list[str]
     _inputs: tuple[Home, ...]
     _output_shapes: Mapping[str, tuple[int, ...]]
+    chosen: tuple[str, ...] = ()
 
     def stage_inputs(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """The launches' input tensors, from arrays in their declared shapes. Only the layout changes."""
@@ -44,37 +46,38 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
     """The kernels that compute `bound` on `chip`. Raises `BadInput` if even the smallest would not fit."""
     layout = RowLayout.of(bound)
     values = lower(bound, layout, schedule)
-    inputs = [v.home for v in values if v.op == "load"] + [v.weights for v in values if v.weights]
+    inputs = [v.home for v in values if v.op == "load"] + [home for v in values for home in v.matrices]
+    inputs = [home for home in dict.fromkeys(inputs) if not home.is_output]
     tensors = {*inputs, *(value.output for value in values if value.output)}
     taken = sum(_l1_bytes(home, chip, schedule) for home in tensors)
     target = Target(chip, schedule, int(chip.l1_free) - taken, bound.file)
     values, fused = fuse(values, target)
     _give_scratch_homes(values, layout)
-    plans = list(_plans(values, fused, target, layout.tile_rows))
-    launches = [
-        row_launch(plan, layout, bound.file)
-        if isinstance(plan, Plan)
-        else matmul_launch(plan, layout, bound.file)
-        for plan in plans
-    ]
+    work = _all_work(values, fused, target, layout)
+    choices = list(_choices(work))
+    stages = [choice.stage for choice in choices]
+    _keep_in_l1([value for stage in stages for value in _left_by(stage.values, work)], choices, target)
+    launches: list[tt.Program] = []
+    notes, chosen = [], []
+    for choice in choices:
+        own = choice.stage.launches()
+        heading = f"launch {len(launches) + 1}, {own[0].name}"
+        notes += [f"{heading}: {note}" for note in _notes(choice, own[0], work)]
+        launches += own
+        chosen += [choice.name] * len(own)
     used = replace(
         schedule,
-        block=min((plan.block for plan in plans), default=target.block),
-        depth=min((plan.depth for plan in plans), default=target.depth),
+        block=min((stage.block for stage in stages), default=target.block),
+        depth=min((stage.depth for stage in stages), default=target.depth),
         k_block=target.k_block,
     )
-    notes = [
-        f"launch {number}, {launch.name}: {note}"
-        for number, (plan, launch) in enumerate(zip(plans, launches, strict=True), 1)
-        for note in _notes(plan, launch)
-    ]
     shapes = {name: tensor.shape for name, tensor in bound.outputs.items()}
-    return Compiled(launches, used, notes, tuple(dict.fromkeys(inputs)), shapes)
+    return Compiled(launches, used, notes, tuple(inputs), shapes, tuple(chosen))
 
 
 def _l1_bytes(home: Home, chip: Chip, schedule: Schedule) -> int:
     """What the tensor takes on the core that holds most of it."""
-    if home.memory == "dram":
+    if home.memory.startswith("dram"):
         return 0
     tensor = home.declare(tt.Program(schedule.grid))
     tiles = math.prod(tensor.shard) if tensor.shard else ceil_div(tensor.tiles, math.prod(chip.grid))
@@ -88,24 +91,48 @@ def _give_scratch_homes(values: list[Value], layout: RowLayout) -> None:
             value.home = Home(f"_{value.name}.{number}", value.format, shape)
 
 
-def _plans(values: list[Value], fused: Fused, target: Target, rows: int) -> Iterator[Plan | MatmulPlan]:
-    """What is the same for all rows comes first. A matmul or a change of Dst's width starts a launch."""
+def _all_work(values: list[Value], fused: Fused, target: Target, layout: RowLayout) -> Work:
+    """What is the same for all rows comes first."""
     packed = sorted((v for v in values if v.op != "load" and v not in fused), key=lambda v: not v.invariant)
-    passes = {v: pass_for(v, fused, target.schedule.approx) for v in packed if v.op != "matmul"}
-    last_reader = {view.value: v for v in packed for view in (passes[v].views if v in passes else v.args)}
-    for _, group in groupby(packed, key=lambda v: (v.invariant, v.format) if v in passes else v):
-        members = list(group)
-        if members[0] in passes:
-            yield from plan_launches([passes[v] for v in members], last_reader, target, rows)
-        else:
-            yield plan_matmul(members[0], target, rows)
+    passes = {v: pass_for(v, fused, target.schedule.approx) for v in packed if not v.own_launch}
+    readers: dict[Value, set[Value]] = defaultdict(set)
+    for value in packed:
+        for view in passes[value].views if value in passes else value.args:
+            readers[view.value].add(value)
+    return Work(packed, passes, readers, target, layout)
 
 
-def _notes(plan: Plan | MatmulPlan, launch: tt.Program) -> Iterator[str]:
-    target = plan.target
-    if (plan.block, plan.depth) != (target.block, target.depth):
+def _choices(work: Work) -> Iterator[Choice]:
+    while work.pending:
+        choice = choose(FOR_OWN_LAUNCH[work.next.op] if work.next.own_launch else FOR_PASSES, work)
+        yield choice
+        done = set(choice.stage.values)
+        work = replace(work, pending=[value for value in work.pending if value not in done])
+
+
+def _left_by(values: Sequence[Value], work: Work) -> list[Value]:
+    """Those of a stage's values that it leaves in their homes for later launches."""
+    outside = work.read_outside(values)
+    return [value for value in values if value in outside]
+
+
+def _keep_in_l1(values: list[Value], choices: list[Choice], target: Target) -> None:
+    """Moves homes to L1 while they fit in what every launch leaves free on the grid's cores."""
+    spare = target.l1_bytes - max((choice.stage.bytes for choice in choices), default=0)
+    for value in values:
+        size = ceil_div(value.home.tile_rows * value.tiles, target.cores) * value.format.tile_bytes
+        if size <= spare:
+            value.home, spare = replace(value.home, memory="l1"), spare - size
+
+
+def _notes(choice: Choice, launch: tt.Program, work: Work) -> Iterator[str]:
+    stage, target = choice.stage, work.target
+    yield from choice.notes()
+    if (stage.block, stage.depth) != (target.block, target.depth):
         wanted = f"block {target.block} and depth {target.depth}"
-        yield f"{wanted} do not fit in L1, so it uses block {plan.block} and depth {plan.depth}"
+        yield f"{wanted} do not fit in L1, so it uses block {stage.block} and depth {stage.depth}"
     if launch.settings.full_sync and not target.schedule.full_sync:
         yield "half of Dst is too small for it, so it uses full sync"
-    yield from plan.notes()
+    for memory in ("l1", "dram"):
+        if left := [value for value in _left_by(stage.values, work) if value.home.memory == memory]:
+            yield f"it leaves {names_of(left)} in {memory.upper()} for a later launch"

@@ -1,11 +1,12 @@
 """The program as values that are each computed once, tile by tile, from tiles of earlier values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.layout import Home, tiles_in
 from tensix_sim.compiler.schedule import Precision, working_format
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import Fidelity, Format
 
 RUN_TILES = 8
 """The most tiles that a narrow row sum adds up in one Dst slot."""
@@ -13,7 +14,7 @@ RUN_TILES = 8
 ARITHMETIC = ("add", "sub", "mul")
 FPU_REDUCTIONS = ("sum_runs", "max")
 SFPU_REDUCTIONS = ("lane_sum", "lane_max")
-_NOT_TILEWISE = ("load", "matmul", "concat", *FPU_REDUCTIONS, *SFPU_REDUCTIONS)
+_NOT_TILEWISE = ("load", "concat", *FPU_REDUCTIONS, *SFPU_REDUCTIONS)
 
 
 @dataclass(eq=False)
@@ -23,6 +24,9 @@ class Value:
     `op` is one of the names above, "copy", or a key of `actions.SFPU_CALLS`. A "concat" lays its operands'
     tiles end to end. `home` is where a launch finds the value if it does not compute it. An `invariant`
     value is the same in each of several rows of tiles.
+
+    A value with its `own_launch`, such as a "matmul", gets no pass: a schedule in `catalog` computes it from
+    its operands' homes and from `matrices`, the tensors that it reads whole.
     """
 
     op: str
@@ -37,7 +41,9 @@ class Value:
     home: Home = field(init=False)
     output: Home | None = None
     store_line: int = 0
-    weights: Home | None = None  # of a matmul, whose one parameter says whether they are transposed
+    own_launch: bool = False
+    matrices: tuple[Home, ...] = ()
+    fidelity: Fidelity | None = None  # of its own launch, in place of the program's
     users: list["Value"] = field(default_factory=list, repr=False)
 
     @property
@@ -52,7 +58,7 @@ class Value:
     @property
     def is_tilewise(self) -> bool:
         """Whether each tile comes from one tile of each operand, so that it can stay in Dst for its user."""
-        return self.op not in _NOT_TILEWISE
+        return not self.own_launch and self.op not in _NOT_TILEWISE
 
     @property
     def on_fpu(self) -> bool:
@@ -94,6 +100,10 @@ class View:
     def part(self, first_tile: int, length: int, step: int = 1) -> "View":
         """Part of a view of adjacent tiles."""
         return replace(self, length=length, start=self.start + first_tile, step=step)
+
+
+def names_of(values: Iterable[Value]) -> str:
+    return ", ".join(dict.fromkeys(value.name for value in values))
 
 
 def live_values(values: list[Value]) -> list[Value]:

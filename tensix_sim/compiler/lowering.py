@@ -32,7 +32,7 @@ def _store_at_source(store: Value) -> None:
     if store.op != "copy" or not store.output:
         return
     source = store.args[0].value
-    is_busy = source.output or (source.op == "matmul" and len(source.users) > 1)
+    is_busy = source.output or (source.own_launch and len(source.users) > 1)
     if source.op != "load" and not source.invariant and not is_busy:
         source.output, source.store_line, store.output = store.output, store.store_line, None
 
@@ -150,8 +150,7 @@ class _Lowering:
         if matmul.w in self._loaded:  # its rows may lie differently for the load
             weights = replace(weights, name=f"_{matmul.w}.matrix")
         length = weights.shape[-2 if matmul.transpose else -1]
-        product = build.new("matmul", x, params=(matmul.transpose,), length=length)
-        product.value.weights, product.value.invariant = weights, False
+        product = build.launched("matmul", x, params=(matmul.transpose,), length=length, matrices=(weights,))
         if matmul.fold is Fold.Add:
             return build.new("add", old[0], product)
         if matmul.fold is Fold.SwiGlu:

@@ -1,5 +1,6 @@
 """A matmul's launch, and its reader and writer, which multicast the operands that cores share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from tensix_sim import metal as tt
 from tensix_sim.compiler.layout import RowLayout
 from tensix_sim.compiler.loops import blocks, counted
 from tensix_sim.compiler.matmul_compute import MatmulCompute
-from tensix_sim.compiler.matmul_plan import Block, MatmulPlan, Share, Team
+from tensix_sim.compiler.matmul_plan import Block, MatmulPlan, Share, Team, plan_matmul
+from tensix_sim.compiler.stage import Stage, Work
 
 
 class _Signals(NamedTuple):
@@ -16,10 +18,27 @@ class _Signals(NamedTuple):
     landed: tt.Semaphore  # on a receiver: whether the block is there
 
 
-def matmul_launch(plan: MatmulPlan, layout: RowLayout, file: str) -> tt.Program:
+class _MatmulStage:
+    def __init__(self, work: Work) -> None:
+        self._work, self._plan = work, plan_matmul(work.next, work.target, work.layout.tile_rows)
+        self.values, self.reason = [work.next], "cores share the output, a block at a time"
+        self.bytes, self.block, self.depth = self._plan.bytes, self._plan.block, self._plan.depth
+
+    def notes(self) -> Iterator[str]:
+        return self._plan.notes()
+
+    def launches(self) -> list[tt.Program]:
+        return [_matmul_launch(self._plan, self._work.layout, self._work.target.file)]
+
+
+def by_blocks(work: Work) -> Stage:
+    return _MatmulStage(work)
+
+
+def _matmul_launch(plan: MatmulPlan, layout: RowLayout, file: str) -> tt.Program:
     """The launch that computes the plan's product."""
     line = plan.value.line
-    program = plan.target.new_launch(f"matmul of line {line}", plan.value.format, 1)
+    program = plan.target.new_launch(f"matmul of line {line}", plan.value.format, 1, plan.value.fidelity)
     cb: dict[str, tt.CircularBuffer] = {}
     for role, b in plan.buffers.items():
         name = f"{b.name}.{role}" if any(other.name == b.name for other in cb.values()) else b.name

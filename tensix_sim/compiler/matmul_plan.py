@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.graph import Value
+from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.loops import counted
 from tensix_sim.compiler.plan import Buffer
 from tensix_sim.compiler.schedule import Target, smaller_sizes
@@ -106,9 +107,7 @@ class MatmulPlan:
     may_keep_right: bool
 
     def __post_init__(self) -> None:
-        assert self.value.weights
-        self.left, self.right = self.value.args[0], self.value.weights
-        self.out = self.value.output or self.value.home
+        self.left, self.right = self.value.args[0], self.value.matrices[0]
         self.transpose = bool(self.value.params[0])
         self.groups = math.prod(self.right.shape[:-2])
         self.rows, self.columns = self.tile_rows // self.groups, self.value.tiles
@@ -132,6 +131,10 @@ class MatmulPlan:
         """The tile products and the tiles brought in, on the busiest core for each step of K."""
         rows, columns = ceil_div(self.rows, split.rows), ceil_div(self.columns, split.columns)
         return ceil_div(self.groups, split.groups) * (rows * columns + rows + columns)
+
+    @property
+    def out(self) -> Home:
+        return self.value.output or self.value.home
 
     @property
     def k_steps(self) -> int:

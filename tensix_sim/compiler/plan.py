@@ -1,17 +1,19 @@
 """Gathers passes into launches, and gives each value that a launch touches its place in L1."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.actions import Scaler, Source
-from tensix_sim.compiler.graph import RUN_TILES, Value, View
+from tensix_sim.compiler.graph import RUN_TILES, Value, View, names_of
 from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.passes import Pass, Sweep
 from tensix_sim.compiler.schedule import Target, smaller_sizes
+from tensix_sim.compiler.stage import Work
 from tensix_sim.numerics import Format, ceil_div
 
 _MOST_ACTIONS = 200  # in a launch, which keeps it quick to plan and to record on every core
@@ -55,11 +57,19 @@ class Held:
 
 
 class Sink(NamedTuple):
-    """A buffer that the writer drains into a tensor."""
+    """A buffer that the writer drains into a value's output, or else into its home."""
 
     buffer: Buffer
-    home: Home
-    line: int
+    value: Value
+    output: Home | None = None
+
+    @property
+    def home(self) -> Home:
+        return self.output or self.value.home
+
+    @property
+    def line(self) -> int:
+        return self.value.store_line if self.output else self.value.line
 
 
 class Share(NamedTuple):
@@ -117,9 +127,7 @@ class Plan:
         if self.passes[0].value.invariant:
             yield "it is the same for every row, so it is computed once"
         if self.rereads:
-            yield f"rows of {_names(self.rereads)} are streamed for each use: L1 has no room for them"
-        if spilled := [each.value for each in self.passes if each.value in self.spilled]:
-            yield f"it leaves {_names(spilled)} in DRAM for a later launch"
+            yield f"rows of {names_of(self.rereads)} are streamed for each use: L1 has no room for them"
         if self.parts > 1:
             yield f"each row of tiles is split among {self.parts} cores"
 
@@ -222,10 +230,10 @@ class Plan:
             self.sinks[each] = []
             if output := value.output:
                 buffer = self._new(output.name, output.format, batch, self.depth)
-                self.sinks[each].append(Sink(buffer, output, value.store_line))
+                self.sinks[each].append(Sink(buffer, value, output))
             if value in self.spilled:
                 buffer = self._new(f"{value.name}.spill", value.format, batch, self.depth)
-                self.sinks[each].append(Sink(buffer, value.home, value.line))
+                self.sinks[each].append(Sink(buffer, value))
 
     def _add_inputs(self, each: Pass, sweep: Sweep, shared: dict[tuple[Value, bool, int], Buffer]) -> None:
         streams = self.streams[sweep] = {}
@@ -242,10 +250,6 @@ class Plan:
                 buffer.batch = max(buffer.batch, min(self.block_of(each), self._tiles(sweep.count)))
 
 
-def _names(values: list[Value]) -> str:
-    return ", ".join(dict.fromkeys(value.name for value in values))
-
-
 def _covers(views: list[View], target: Target) -> bool:
     """Whether the views read every tile of their value. A row too wide to hold is not worth examining."""
     value = views[0].value
@@ -254,33 +258,32 @@ def _covers(views: list[View], target: Target) -> bool:
     return len({tile for view in views for tile in view.tiles_read()}) == value.tiles
 
 
-def plan_launches(
-    passes: Sequence[Pass], last_reader: Mapping[Value, Value], target: Target, rows: int
-) -> Iterator[Plan]:
-    """Launches for passes that have one Dst width, each as long as fits.
+def next_passes(work: Work) -> list[Pass]:
+    """Those that one launch could take: up to a value with its own launch, or a change of Dst's width."""
+    kind = (work.next.invariant, work.next.format)
+    alike = takewhile(lambda v: not v.own_launch and (v.invariant, v.format) == kind, work.pending)
+    passes = [work.passes[value] for value in islice(alike, _MOST_ACTIONS)]
+    return passes[: _most_passes(passes)]
 
-    `last_reader` gives, for each value, that of the last pass or matmul that reads it.
-    """
-    done = 0
+
+def plan_launch(work: Work) -> Plan:
+    """The launch that takes as many of the next passes as fit."""
+    passes, target = next_passes(work), work.target
 
     def plan(count: int, block: int, depth: int, keep: Keep) -> Plan:
-        chosen = passes[done : done + count]
-        inside = {each.value for each in chosen}
-        spilled = {value for value in inside if last_reader.get(value, value) not in inside}
-        return Plan(chosen, spilled, target, rows, (block, depth, keep))
+        spilled = work.read_outside([each.value for each in passes[:count]])
+        return Plan(passes[:count], spilled, target, work.layout.tile_rows, (block, depth, keep))
 
-    while done < len(passes):
-        for block, depth in smaller_sizes(target.block, target.depth):
-            if (first := plan(1, block, depth, Keep.NOTHING)).fits:
-                break
-        else:
-            raise target.overflow(first.name, passes[done].value.line, first.bytes, len(first.buffers))
-        count = 1
-        for tried in range(2, _most_passes(passes[done : done + _MOST_ACTIONS]) + 1):
-            if tried <= count + _LOOKAHEAD and plan(tried, block, depth, Keep.NOTHING).fits:
-                count = tried
-        yield next(best for keep in reversed(Keep) if (best := plan(count, block, depth, keep)).fits)
-        done += count
+    for block, depth in smaller_sizes(target.block, target.depth):
+        if (first := plan(1, block, depth, Keep.NOTHING)).fits:
+            break
+    else:
+        raise target.overflow(first.name, work.next.line, first.bytes, len(first.buffers))
+    count = 1
+    for tried in range(2, len(passes) + 1):
+        if tried <= count + _LOOKAHEAD and plan(tried, block, depth, Keep.NOTHING).fits:
+            count = tried
+    return next(best for keep in reversed(Keep) if (best := plan(count, block, depth, keep)).fits)
 
 
 def _most_passes(passes: Sequence[Pass]) -> int:

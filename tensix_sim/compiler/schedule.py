@@ -70,12 +70,12 @@ class Target:
     def dst_slots(self, fmt: Format, full_sync: bool) -> int:
         return int(self.chip["dst.tiles"]) // (2 if fmt is Format.FP32 else 1) // (1 if full_sync else 2)
 
-    def new_launch(self, name: str, fmt: Format, slots: int) -> tt.Program:
+    def new_launch(self, name: str, fmt: Format, slots: int, fidelity: Fidelity | None = None) -> tt.Program:
         """A launch with `slots` tiles of `fmt` in a Dst section, in full sync if that is what it takes."""
         schedule = self.schedule
         return tt.Program(
             schedule.grid,
-            fidelity=schedule.fidelity,
+            fidelity=fidelity or schedule.fidelity,
             fp32_dest=fmt is Format.FP32,
             approx=schedule.approx,
             full_sync=schedule.full_sync or self.dst_slots(fmt, full_sync=False) < slots,

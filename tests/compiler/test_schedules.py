@@ -80,7 +80,7 @@ def test_more_live_registers_than_buffers_spill():
 def test_a_block_too_large_for_l1_is_cut_down():
     result = compiled("exp", {"cols": 1 << 16}, block=1000, depth=4)
     assert (result.schedule.block, result.schedule.depth) == (64, 4)
-    assert "do not fit in L1" in result.notes[0]
+    assert any("do not fit in L1" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
