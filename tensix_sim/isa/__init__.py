@@ -13,6 +13,7 @@ from tensix_sim.isa.json_form import from_json, to_json
 from tensix_sim.isa.kinds import (
     FUNCTIONS,
     BinOp,
+    ColReduceKind,
     ExtraKind,
     Fold,
     Function,
@@ -22,9 +23,22 @@ from tensix_sim.isa.kinds import (
     Rsqrt,
     SfpuKind,
 )
+from tensix_sim.isa.moves import (
+    ArgTopK,
+    ColReduce,
+    Concat,
+    CumSum,
+    Gather,
+    Pick,
+    Slice,
+    TopK,
+    Transpose,
+    Where,
+)
 from tensix_sim.isa.ops import (
     AbsMax,
     ArgMax,
+    Attention,
     Codes,
     Const,
     Dot,
@@ -55,18 +69,26 @@ from tensix_sim.isa.reference import evaluate as evaluate
 from tensix_sim.isa.reference import evaluate_step as evaluate_step
 from tensix_sim.isa.reference import step_values as step_values
 from tensix_sim.isa.reference import stored_inputs as stored_inputs
+from tensix_sim.isa.reference import with_scratch as with_scratch
 
 __all__ = [
     "FUNCTIONS",
     "AbsMax",
     "ArgMax",
+    "ArgTopK",
+    "Attention",
     "BinOp",
     "Codes",
+    "ColReduce",
+    "ColReduceKind",
+    "Concat",
     "Const",
+    "CumSum",
     "Dot",
     "ExtraKind",
     "Fold",
     "Function",
+    "Gather",
     "Hadamard",
     "Load",
     "Map",
@@ -75,6 +97,7 @@ __all__ = [
     "MulAdd",
     "MulAddScalar",
     "Op",
+    "Pick",
     "ReductionKind",
     "ReductionSpec",
     "Rotate",
@@ -86,12 +109,16 @@ __all__ = [
     "ScalarMap",
     "Scale",
     "SfpuKind",
+    "Slice",
     "Statement",
     "Store",
     "Sum",
     "Tensor",
+    "TopK",
+    "Transpose",
     "Vec",
     "VecScalar",
+    "Where",
     "assemble",
     "format_statement",
     "from_json",

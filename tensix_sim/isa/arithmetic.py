@@ -3,6 +3,7 @@
 Values are `[rows, length]` arrays; a scalar is `[rows, 1]`. Callers silence numpy's floating-point warnings.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +38,24 @@ def mul(a: Rows, b: Rows) -> Rows:
     return rounded(a * b)
 
 
+def div(a: Rows, b: Rows) -> Rows:
+    return rounded(a / b)
+
+
+def larger(a: Rows, b: Rows) -> Rows:
+    """A NaN counts as -inf, and +0 is larger than -0."""
+    a, b = without_nan(a), without_nan(b)
+    return np.where((a > b) | ((a == b) & np.signbit(b)), a, b)
+
+
+def smaller(a: Rows, b: Rows) -> Rows:
+    return -larger(-a, -b)
+
+
+def without_nan(a: Rows) -> Rows:
+    return np.where(np.isnan(a), np.float32(-np.inf), a)
+
+
 def rounded_once(function: Callable[[Wide], NDArray[Any]], a: Rows) -> Rows:
     return rounded(function(a.astype(np.float64)))
 
@@ -47,6 +66,18 @@ def sigmoid(x: Wide) -> Wide:
 
 def silu(x: Wide) -> Wide:
     return x * sigmoid(x)
+
+
+def erf(x: Wide) -> Wide:
+    return np.asarray(np.frompyfunc(math.erf, 1, 1)(x), np.float64)
+
+
+def gelu(x: Wide) -> Wide:
+    return x * np.asarray(np.frompyfunc(math.erfc, 1, 1)(x / -math.sqrt(2)), np.float64) / 2
+
+
+def gelu_tanh(x: Wide) -> Wide:
+    return x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
 
 
 def lane_sum(a: Rows) -> Rows:
@@ -79,6 +110,23 @@ def largest(a: Rows, start: float = -np.inf) -> Rows:
 
 def index_of_largest(a: Rows) -> Rows:
     return rounded(np.argmax(a == largest(a), axis=1, keepdims=True))
+
+
+def running_sums(a: Rows) -> Rows:
+    sums = a.copy()
+    for index in range(1, a.shape[1]):
+        sums[:, index] = add(sums[:, index - 1], a[:, index])
+    return sums
+
+
+def descending(a: Rows, count: int) -> NDArray[np.intp]:
+    """The indices of the `count` largest elements. A NaN counts as -inf."""
+    return np.argsort(-without_nan(a), axis=1, kind="stable")[:, :count]
+
+
+def picked(a: Rows, indices: Rows) -> Rows:
+    known = (indices >= 0) & (indices < a.shape[1]) & (indices == np.rint(indices))
+    return np.where(known, np.take_along_axis(a, np.where(known, indices, 0).astype(np.intp), axis=1), 0)
 
 
 def scale(a: Rows, n: int) -> Rows:
@@ -117,3 +165,15 @@ def matrix_product(a: Rows, weights: Rows) -> Rows:
     wide, span = a.astype(np.float64), max(1, _WIDENED_WEIGHTS // depth)
     blocks = (rounded(weights[:, start : start + span]) for start in range(0, width, span))
     return np.hstack([rounded(wide @ block.astype(np.float64)) for block in blocks])
+
+
+def attention(
+    q: Rows, keys: Rows, values: Rows, scale: float, mask: Rows | None, last: NDArray[np.intp]
+) -> Rows:
+    """Worked out in float64 and rounded once. Each row sees the keys up to its number in `last`."""
+    scores = q.astype(np.float64) @ rounded(keys).astype(np.float64).T * np.float32(scale)
+    scores = np.where(
+        np.arange(len(keys)) > last[:, None], -np.inf, scores if mask is None else scores + mask
+    )
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return rounded(powers / powers.sum(axis=1, keepdims=True) @ rounded(values).astype(np.float64))

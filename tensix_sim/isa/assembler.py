@@ -1,27 +1,21 @@
 """Assembly text to a program."""
 
 import re
-from difflib import get_close_matches
 from typing import Any
 
 from tensix_sim.isa.checker import finish
 from tensix_sim.isa.draft import RSQRT_FIELDS, Draft, choose
 from tensix_sim.isa.expressions import NAME, as_number, to_nanos
+from tensix_sim.isa.hints import mnemonic_hint
 from tensix_sim.isa.kinds import Rsqrt
 from tensix_sim.isa.ops import Role, operands
 from tensix_sim.isa.printer import MNEMONICS, positional
-from tensix_sim.isa.problems import COMMENT, Problem, quote, split_lines, unknown
+from tensix_sim.isa.problems import COMMENT, Problem, quote, split_lines
 from tensix_sim.isa.program import RowProgram, Tensor
 
-_DIRECTIVES = (".dim", ".param", ".input", ".output")
+_DIRECTIVES = (".dim", ".param", ".input", ".output", ".scratch")
 _TENSOR = re.compile(r"([^ \[]+) ([^ \[]+) ?\[([^\[\]]*)\](?: ?,? ?default ?= ?(\S+))?", re.IGNORECASE)
 _FLAGS = {"true": True, "false": False}
-_WAYS_ROUND = {
-    "div": "there is no divide: multiply by the result of map.recip or scalarmap.recip",
-    "sqrt": "there is no square root: take rsqrt, and then recip",
-    "gelu": "there is no gelu: x * sigmoid(1.702x) is near it",
-    "tanh": "there is no tanh: it is 2 * sigmoid(2x) - 1",
-}
 _PLACEHOLDERS = {
     Role.VECTOR: "vN",
     Role.SCALAR: "sN",
@@ -68,9 +62,7 @@ def _directive(draft: Draft, head: str, rest: str, line: int) -> None:
 def _instruction(draft: Draft, head: str, rest: str, line: int) -> None:
     mnemonic = head.lower()
     if mnemonic not in MNEMONICS:
-        raise Problem(
-            "unknown-mnemonic", f"unknown mnemonic {quote(head)}", _nearest_mnemonic(mnemonic), head
-        )
+        raise Problem("unknown-mnemonic", f"unknown mnemonic {quote(head)}", mnemonic_hint(mnemonic), head)
     variant, selected = MNEMONICS[mnemonic]
     words = [word.strip() for word in rest.split(",")] if rest else []
     given = _positional(mnemonic, [word for word in words if "=" not in word])
@@ -79,19 +71,6 @@ def _instruction(draft: Draft, head: str, rest: str, line: int) -> None:
     draft.add_statement(
         variant, given | ({"f": {"Rsqrt": options}} if is_rsqrt else selected | options), line
     )
-
-
-def _nearest_mnemonic(word: str) -> str:
-    """The fix for an unknown mnemonic: often it is half of a real one, such as `vec` or `exp`."""
-    if completions := [known for known in MNEMONICS if word in known.split(".")]:
-        return f"choose from {', '.join(completions)}"
-    family, _, member = word.rpartition(".")
-    if member in _WAYS_ROUND:
-        return _WAYS_ROUND[member]
-    members = [known.partition(".")[2] for known in MNEMONICS if known.startswith(f"{family}.")]
-    if members and not get_close_matches(member, members):
-        return f"after '{family}.', choose from {', '.join(members)}"
-    return unknown("mnemonic", word, MNEMONICS).fix
 
 
 def _positional(mnemonic: str, words: list[str]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def _defines(
 
 
 def _formats(program: RowProgram, formats: Mapping[str, str], report: Report) -> Iterator[tuple[str, Format]]:
-    known = [tensor.name for tensor in (*program.inputs, *program.outputs)]
+    known = [tensor.name for tensor in (*program.inputs, *program.outputs, *program.scratch)]
     for name, spelling in formats.items():
         with report.at(0):
             if name not in known:
@@ -135,7 +135,9 @@ def _misfit(tensor: Tensor, wanted: Shape, found: Shape, origins: dict[str, str]
 def _tensors(
     program: RowProgram, shapes: dict[str, Shape], formats: dict[str, Format]
 ) -> Iterator[BoundTensor]:
-    for tensor in (*program.inputs, *program.outputs):
-        role: Literal["input", "output"] = "input" if tensor in program.inputs else "output"
-        name, declared = tensor.name, Format(tensor.format)
-        yield BoundTensor(name, formats.get(name, declared), declared, shapes[name], role, tensor.default)
+    by_role: dict[Literal["input", "output", "scratch"], Sequence[Tensor]]
+    by_role = {"input": program.inputs, "output": program.outputs, "scratch": program.scratch}
+    for role, tensors in by_role.items():
+        for tensor in tensors:
+            name, declared = tensor.name, Format(tensor.format)
+            yield BoundTensor(name, formats.get(name, declared), declared, shapes[name], role, tensor.default)

@@ -14,13 +14,14 @@ class BoundTensor:
 
     An output is `(rows, n)` and is stored exactly once. A loaded input is `(n,)`, or `(r, n)` where r divides
     the rows. A matmul's input is `(k, n)`, or `(g, k, n)` where g divides the rows. An input may be unused.
+    A scratch tensor is `(rows, n)` or `(g, rows/g, n)`. It is stored once, and then read like an input.
     """
 
     name: str
     format: Format
     declared_format: Format
     shape: tuple[int, ...]
-    role: Literal["input", "output"]
+    role: Literal["input", "output", "scratch"]
     default: str | None = None
 
 
@@ -59,6 +60,10 @@ class Bound:
     @property
     def outputs(self) -> dict[str, BoundTensor]:
         return {name: tensor for name, tensor in self.tensors.items() if tensor.role == "output"}
+
+    @property
+    def scratch(self) -> dict[str, BoundTensor]:
+        return {name: tensor for name, tensor in self.tensors.items() if tensor.role == "scratch"}
 
     @property
     def default_precision(self) -> Literal["fp32", "bf16"]:

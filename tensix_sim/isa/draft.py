@@ -13,7 +13,7 @@ from tensix_sim.isa.limits import MAX_DECLARATIONS, MAX_NAME_LENGTH, MAX_PROGRAM
 from tensix_sim.isa.ops import REGISTERS, STATEMENTS, Operand, Role, Statement, operands
 from tensix_sim.isa.problems import Problem, Report, quote, unknown
 from tensix_sim.isa.program import DEFAULTS, RowProgram, Tensor
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import Fidelity, Format
 
 _REGISTER = re.compile(r"([vs])([0-9]{1,3})", re.IGNORECASE)
 _LITERAL = re.compile(r"[-+.0-9]")
@@ -27,7 +27,7 @@ class Draft:
     def __init__(self, file: str, source: str) -> None:
         self.report = Report(file, source)
         self.numbers: dict[str, dict[str, Number]] = {"dim": {}, "param": {}}
-        self.tensors: dict[str, list[Tensor]] = {"input": [], "output": []}
+        self.tensors: dict[str, list[Tensor]] = {"input": [], "output": [], "scratch": []}
         self.body: list[Statement] = []
         self.lines: list[int] = []
         self.declared_at: dict[str, int] = {}
@@ -51,6 +51,9 @@ class Draft:
         if role == "output" and (len(tensor.shape) != 2 or tensor.default is not None):
             fix = f"declare it as '.output {name} FORMAT [rows, cols]', or [rows, 1] for a scalar"
             raise Problem("bad-shape", f"output '{name}' must have two dimensions and no default", fix, "[")
+        if role == "scratch" and (len(tensor.shape) == 1 or tensor.default is not None):
+            fix = f"declare it as '.scratch {name} FORMAT [rows, cols]', or [groups, rows/groups, cols]"
+            raise Problem("bad-shape", f"scratch '{name}' must have rows and no default", fix, "[")
         default = None if tensor.default is None else choose("default", tensor.default, DEFAULTS)
         shape = tuple(map(as_number, tensor.shape))
         self.tensors[role].append(Tensor(name, parse_format(tensor.format), shape, default))
@@ -77,6 +80,7 @@ class Draft:
             params=self.numbers["param"],
             inputs=self.tensors["input"],
             outputs=self.tensors["output"],
+            scratch=self.tensors["scratch"],
             body=self.body,
             file=self.report.file,
             source=self.report.source,
@@ -104,7 +108,11 @@ def well_formed(program: RowProgram) -> RowProgram:
         for name, value in numbers.items():
             with draft.report.at(line := program.declared_at.get(f"number {name}", 0)):
                 draft.add_number(kind, name, value, line)
-    for role, tensors in (("input", program.inputs), ("output", program.outputs)):
+    for role, tensors in (
+        ("input", program.inputs),
+        ("output", program.outputs),
+        ("scratch", program.scratch),
+    ):
         for tensor in tensors:
             with draft.report.at(line := program.declared_at.get(f"tensor {getattr(tensor, 'name', '')}", 0)):
                 if not isinstance(tensor, Tensor):
@@ -125,7 +133,7 @@ def _add_built(draft: Draft, statement: Statement, index: int, line: int) -> Non
             raise Problem(
                 "bad-field",
                 f"{quote(statement)} is not a statement",
-                "use an isa.Op, Load, Store, Matmul or RowReduce",
+                "use an isa.Op, or another of the statements in tensix_sim.isa",
             )
         draft.add_statement(type(statement), vars(statement), line)
     except Problem as problem:
@@ -183,6 +191,8 @@ def _operand(operand: Operand, raw: object) -> Any:
             return as_number(raw)
         case Role.KIND:
             return _function(raw) if operand.type is Function else choose(operand.name, raw, operand.type)
+        case Role.FIDELITY:
+            return choose("fidelity", raw, Fidelity)
         case Role.FLAG:
             if not isinstance(raw, bool):
                 raise Problem(

@@ -9,12 +9,19 @@ from typing import Any
 from tensix_sim.isa.checker import finish
 from tensix_sim.isa.draft import RSQRT_FIELDS, Draft, require_fields, well_formed
 from tensix_sim.isa.kinds import Function, Rsqrt
-from tensix_sim.isa.ops import STATEMENTS
+from tensix_sim.isa.ops import STATEMENTS, Statement
 from tensix_sim.isa.problems import Problem, quote, split_lines, unknown
 from tensix_sim.isa.program import RowProgram, Tensor
 
 SCHEMA = 1
-_SECTIONS: dict[str, type] = {"dims": dict, "params": dict, "inputs": list, "outputs": list, "body": list}
+_SECTIONS: dict[str, type] = {
+    "dims": dict,
+    "params": dict,
+    "inputs": list,
+    "outputs": list,
+    "scratch": list,
+    "body": list,
+}
 _TENSOR_FIELDS = ("name", "format", "shape")
 _VARIANTS = {variant.__name__: variant for variant in STATEMENTS}
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},:]|[^\s\[\]{},:]+')
@@ -26,8 +33,11 @@ def to_json(program: RowProgram) -> str:
     entries = {
         "inputs": [_tensor_entry(tensor) for tensor in program.inputs],
         "outputs": [_tensor_entry(tensor) for tensor in program.outputs],
-        "body": [{type(statement).__name__: vars(statement)} for statement in program.body],
+        "scratch": [_tensor_entry(tensor) for tensor in program.scratch],
+        "body": [_statement_entry(statement) for statement in program.body],
     }
+    if not program.scratch:
+        del entries["scratch"]
     heading = {"schema": SCHEMA, "dims": dict(program.dims), "params": dict(program.params)}
     parts = [f' "{key}": {json.dumps(_plain(value))}' for key, value in heading.items()]
     for key, items in entries.items():
@@ -37,6 +47,12 @@ def to_json(program: RowProgram) -> str:
 
 def _tensor_entry(tensor: Tensor) -> dict[str, Any]:
     return {field: value for field, value in vars(tensor).items() if value is not None}
+
+
+def _statement_entry(statement: Statement) -> dict[str, Any]:
+    """An unset fidelity is left out, so that a release without the field can read the file."""
+    given = {field: value for field, value in vars(statement).items() if (field, value) != ("fidelity", None)}
+    return {type(statement).__name__: given}
 
 
 def _plain(value: Any) -> Any:
@@ -137,7 +153,12 @@ def _add_entry(draft: Draft, section: str, entry: Any, line: int) -> None:
     if kind in draft.numbers:
         draft.add_number(kind, entry[0], entry[1], line)
     elif kind in draft.tensors:
-        require_fields(f"an {kind}", entry, _TENSOR_FIELDS, [*_TENSOR_FIELDS, "default"])
+        require_fields(
+            "a scratch tensor" if kind == "scratch" else f"an {kind}",
+            entry,
+            _TENSOR_FIELDS,
+            [*_TENSOR_FIELDS, "default"],
+        )
         draft.add_tensor(kind, Tensor(**entry), line)
     elif isinstance(entry, dict) and len(entry) == 1:
         [(tag, fields)] = entry.items()

@@ -17,11 +17,20 @@ Number = int | float | str
 
 
 class BinOp(StrEnum):
-    """The operator of `Vec`, `VecScalar` and `Scalar`."""
+    """The operator of `Vec`, `VecScalar` and `Scalar`. A comparison gives 1 or 0."""
 
     Add = "Add"
     Sub = "Sub"
     Mul = "Mul"
+    Div = "Div"
+    Max = "Max"
+    Min = "Min"
+    Eq = "Eq"
+    Ne = "Ne"
+    Lt = "Lt"
+    Le = "Le"
+    Gt = "Gt"
+    Ge = "Ge"
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,11 +66,17 @@ class ExtraKind(Function):
     Ln1p: ClassVar["ExtraKind"]
     Neg: ClassVar["ExtraKind"]
     F16: ClassVar["ExtraKind"]
+    Gelu: ClassVar["ExtraKind"]
+    GeluTanh: ClassVar["ExtraKind"]
+    Tanh: ClassVar["ExtraKind"]
+    Sqrt: ClassVar["ExtraKind"]
+    Erf: ClassVar["ExtraKind"]
+    Abs: ClassVar["ExtraKind"]
 
 
 @dataclass(frozen=True)
 class Rsqrt(SfpuKind):
-    """`1/sqrt(x/over + eps_nano * 1e-9)`; both fields are whole numbers."""
+    """`1/sqrt(x/over + eps_nano * 1e-9)`; `over` is a whole number."""
 
     name: str = field(default="Rsqrt", init=False, repr=False)
     eps_nano: Number = 0
@@ -79,6 +94,7 @@ FUNCTIONS: tuple[Function, ...] = (
     *_define(SfpuKind, "Exp", "Recip", "Silu", "Relu", "Ln"),
     Rsqrt(),
     *_define(ExtraKind, "Sigmoid", "Softplus", "Ln1p", "Neg", "F16"),
+    *_define(ExtraKind, "Gelu", "GeluTanh", "Tanh", "Sqrt", "Erf", "Abs"),
 )
 """Every function, `Rsqrt` with its default fields."""
 
@@ -114,6 +130,14 @@ class RowReduceKind(StrEnum):
     RmsNorm = "RmsNorm"
     Softmax = "Softmax"
     LayerNorm = "LayerNorm"
+
+
+class ColReduceKind(StrEnum):
+    """What a `ColReduce` statement computes."""
+
+    Sum = "Sum"
+    Mean = "Mean"
+    Max = "Max"
 
 
 class ReductionKind(StrEnum):

@@ -1,4 +1,4 @@
-"""How large a program may be. Each limit is far above real use, and is checked before any allocation."""
+"""How large a program may be. Each limit is checked before any allocation."""
 
 MAX_PROGRAM_BYTES = 4 << 20
 MAX_STATEMENTS = 10_000
@@ -9,4 +9,5 @@ MAX_NESTING = 32
 MAX_DIMENSION = 1 << 31
 MAX_TENSOR_ELEMENTS = 1 << 36
 MAX_RSQRT_FIELD = 1 << 53
+MAX_TOP_K = 64  # of topk, argtopk and pick: each element found is a pass along the row
 MAX_ERRORS = 100

@@ -1,4 +1,4 @@
-"""The statements of a row program: the seventeen `Op`s, and `Load`, `Store`, `Matmul` and `RowReduce`.
+"""The statements of a row program: the seventeen `Op`s, transfers, products and whole reductions.
 
 Each is one small definition. The assembler, the printer, JSON and the checks all derive from its fields:
 the mnemonic is the class name, the kind field is its suffix, the destination comes first, and the other
@@ -7,39 +7,31 @@ operands follow in the order given here.
 
 from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, fields
-from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, get_args
 
-from tensix_sim.isa.kinds import BinOp, Fold, Function, Number, RowReduceKind
+from tensix_sim.isa.fields import (
+    OPTION,
+    Applied,
+    Flag,
+    Named,
+    Operator,
+    OptionalNumber,
+    OptionalV,
+    OwnFidelity,
+    Register,
+    S,
+    TensorName,
+    V,
+)
+from tensix_sim.isa.fields import Role as Role
+from tensix_sim.isa.kinds import Fold, Number, RowReduceKind
+from tensix_sim.isa.moves import Gather, Move
 
 if TYPE_CHECKING:
     from tensix_sim.isa import ops
 
 REGISTERS = 256
 """Registers in each bank. Those past it are temporaries that only a bound program has."""
-
-
-class Role(Enum):
-    """What a field holds."""
-
-    VECTOR = auto()
-    SCALAR = auto()
-    REGISTER = auto()  # of either bank, so it goes by name: "v0" or "s0"
-    TENSOR = auto()
-    NUMBER = auto()
-    FLAG = auto()
-    KIND = auto()
-
-
-_OPTION = "written as name=value"
-V = Annotated[int, Role.VECTOR]
-S = Annotated[int, Role.SCALAR]
-Register = Annotated[str, Role.REGISTER]
-TensorName = Annotated[str, Role.TENSOR]
-Operator = Annotated[BinOp, Role.KIND]
-Applied = Annotated[Function, Role.KIND]
-Flag = Annotated[bool, Role.FLAG, _OPTION]
-OptionalV = Annotated[int | None, Role.VECTOR, _OPTION]
 
 
 class Op:
@@ -189,7 +181,7 @@ class Scale(Op):
     """`a * 2^n`, by changing the exponent."""
 
     a: V
-    n: Annotated[Number, Role.NUMBER, _OPTION]
+    n: Named
     d: V
 
 
@@ -223,7 +215,7 @@ class Rotate(Op):
 
 @dataclass(frozen=True)
 class Load:
-    """Reads this row of an input into register `d`, such as `"v0"` or `"s0"`."""
+    """Reads this row of a tensor into register `d`, such as `"v0"` or `"s0"`."""
 
     tensor: TensorName
     d: Register
@@ -231,7 +223,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Store:
-    """Writes register `a`, such as `"v0"` or `"s0"`, to this row of an output."""
+    """Writes register `a`, such as `"v0"` or `"s0"`, to this row of an output or a scratch tensor."""
 
     tensor: TensorName
     a: Register
@@ -239,13 +231,33 @@ class Store:
 
 @dataclass(frozen=True)
 class Matmul:
-    """Multiplies `a` by the input `w` (`[k, n]`, or `[n, k]` transposed) and folds the sums into `d`."""
+    """Multiplies `a` by the tensor `w` (`[k, n]`, or `[n, k]` transposed) and folds the sums into `d`."""
 
     fold: Annotated[Fold, Role.KIND]
     a: V
     w: TensorName
     d: V
     transpose: Flag = False
+    fidelity: OwnFidelity = None
+
+
+@dataclass(frozen=True)
+class Attention:
+    """`softmax(scale * q K^T + mask) V`, where `k` and `v` are `[g, seq, d]` or `[seq, d]`.
+
+    A group's rows are `heads` heads of equal length, each the last positions of the sequence. Binding settles
+    `scale`, by default `1/sqrt(d)`, and `heads`, by default as many as make each `seq` long, or else one.
+    """
+
+    q: V
+    k: TensorName
+    v: TensorName
+    d: V
+    scale: OptionalNumber = None
+    causal: Flag = False
+    mask: OptionalV = None
+    heads: OptionalNumber = None
+    fidelity: OwnFidelity = None
 
 
 DEFAULT_EPS_NANO = {RowReduceKind.RmsNorm: 1_000, RowReduceKind.LayerNorm: 10_000}
@@ -260,16 +272,16 @@ class RowReduce:
     d: V
     weight: OptionalV = None
     bias: OptionalV = None
-    eps_nano: Annotated[Number | None, Role.NUMBER, _OPTION] = None
+    eps_nano: OptionalNumber = None
 
     def __post_init__(self) -> None:
         if self.eps_nano is None:
             object.__setattr__(self, "eps_nano", DEFAULT_EPS_NANO.get(self.kind, 0))
 
 
-Statement = Op | Load | Store | Matmul | RowReduce
+Statement = Op | Load | Store | Matmul | RowReduce | Attention | Move
 OPS: tuple[type[Op], ...] = tuple(Op.__subclasses__())
-STATEMENTS: tuple[type[Statement], ...] = (*OPS, Load, Store, Matmul, RowReduce)
+STATEMENTS: tuple[type[Statement], ...] = (*OPS, Load, Store, Matmul, RowReduce, Attention, *get_args(Move))
 
 
 class Operand(NamedTuple):
@@ -294,7 +306,7 @@ _BANKS = {Role.VECTOR: "v", Role.SCALAR: "s", Role.REGISTER: ""}
 def _describe(variant: Any) -> Iterator[Operand]:
     for field in fields(variant):
         held, role, *marks = get_args(field.type)
-        yield Operand(field.name, role, held, _OPTION in marks, field.default is MISSING)
+        yield Operand(field.name, role, held, OPTION in marks, field.default is MISSING)
 
 
 _OPERANDS = {variant: tuple(_describe(variant)) for variant in STATEMENTS}
@@ -314,6 +326,17 @@ def reads(statement: Statement) -> tuple[str, ...]:
     """The registers read, in field order. A `Matmul` that folds reads its destination, last."""
     folds = isinstance(statement, Matmul) and statement.fold != Fold.Put
     return tuple(name for field, name in registers(statement).items() if field != "d" or folds)
+
+
+def tensors_read(statement: Statement) -> tuple[str, ...]:
+    """The inputs and scratch tensors read, in field order."""
+    named = (getattr(statement, o.name) for o in operands(type(statement)) if o.role is Role.TENSOR)
+    return () if isinstance(statement, Store) else tuple(named)
+
+
+def grouped_tensors(statement: Statement) -> tuple[str, ...]:
+    """The tensors read whose first of three dimensions splits the rows into groups."""
+    return () if isinstance(statement, Load | Gather) else tensors_read(statement)
 
 
 def writes(statement: Statement) -> str | None:

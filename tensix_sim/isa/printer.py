@@ -82,6 +82,7 @@ def to_tasm(program: RowProgram) -> str:
         *(f".param  {name} = {value}" for name, value in program.params.items()),
         *(_declaration(".input", tensor) for tensor in program.inputs),
         *(_declaration(".output", tensor) for tensor in program.outputs),
+        *(_declaration(".scratch", tensor) for tensor in program.scratch),
         "",
         *(f"{mnemonic:{_MNEMONIC_WIDTH}} {rest}" for mnemonic, rest in map(_parts, program.body)),
     ]

@@ -13,7 +13,7 @@ DEFAULTS = ("ones", "zeros", "causal", "rope_cos", "rope_sin", "weight")
 
 @dataclass(frozen=True)
 class Tensor:
-    """A declared input or output, such as `Tensor("x", "bf16", ["rows", 64])`."""
+    """A declared tensor, such as `Tensor("x", "bf16", ["rows", 64])`."""
 
     name: str
     format: Format | str
@@ -59,6 +59,7 @@ class RowProgram:
     params: Mapping[str, Number] = field(default_factory=dict)
     inputs: Sequence[Tensor] = ()
     outputs: Sequence[Tensor] = ()
+    scratch: Sequence[Tensor] = ()
     body: Sequence[Statement] = ()
     file: str = field(default="<program>", compare=False)
     source: str = field(default="", compare=False, repr=False)
@@ -68,5 +69,5 @@ class RowProgram:
     def __post_init__(self) -> None:
         for name in ("dims", "params", "declared_at"):
             object.__setattr__(self, name, _Numbers(getattr(self, name)))
-        for name in ("inputs", "outputs", "body", "lines"):
+        for name in ("inputs", "outputs", "scratch", "body", "lines"):
             object.__setattr__(self, name, tuple(getattr(self, name)))

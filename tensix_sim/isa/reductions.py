@@ -167,9 +167,9 @@ def _peel_constant(norm: _RootMeanSquare, op: BinOp, otherwise: float) -> float:
 
 def _rewrite(norm: _RootMeanSquare, x: _Value) -> list[_Value]:
     """Makes the norm one `Dot` and one `Rsqrt`, and gives the values that it no longer reads."""
-    eps_nano = nearest_whole(norm.eps_nano, _CONSTANT_TOLERANCE)
-    if not norm.between or eps_nano is None:
+    if not norm.between:
         return []
+    eps_nano = nearest_whole(norm.eps_nano, _CONSTANT_TOLERANCE) or norm.eps_nano
     norm.root.op = replace(norm.root.op, f=Rsqrt(eps_nano, x.step.length))
     norm.root.sources = [norm.total]
     norm.total.is_rewritten = True
@@ -201,9 +201,7 @@ def _emit(values: list[_Value]) -> tuple[Step, ...]:
             for name, v in zip([*fields, "d"], [*value.sources[: len(fields)], value], strict=True)
             if v in moved
         }
-        is_store = isinstance(value.op, ops.Store)
-        op = replace(
-            value.op, **{name: f"s{number}" if is_store else number for name, number in changes.items()}
-        )
+        by_name = {o.name for o in ops.operands(type(value.op)) if o.role is ops.Role.REGISTER}
+        op = replace(value.op, **{name: f"s{n}" if name in by_name else n for name, n in changes.items()})
         steps.append(replace(value.step, statement=op))
     return tuple(steps)

@@ -1,23 +1,41 @@
 """The reference interpreter, which defines what each instruction means."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensix_sim.base.diagnostics import bad_input
-from tensix_sim.isa import arithmetic, ops
+from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.isa import arithmetic, moves, ops
 from tensix_sim.isa.arithmetic import Rows, Wide, add, lane_sum, largest, mul, rounded, sub
 from tensix_sim.isa.bound import Bound, Step
-from tensix_sim.isa.kinds import BinOp, ExtraKind, Function, Rsqrt, SfpuKind
+from tensix_sim.isa.kinds import BinOp, ColReduceKind, ExtraKind, Function, Rsqrt, SfpuKind
 from tensix_sim.isa.ops import reads, writes
 from tensix_sim.isa.sizes import show_shape
 from tensix_sim.numerics import quantize
 
 _HELD_ELEMENTS = 1 << 22  # in all registers together; it sets how many rows are evaluated at once
 
-_OPERATORS = {BinOp.Add: add, BinOp.Sub: sub, BinOp.Mul: mul}
+OPERATORS: dict[BinOp, Callable[[Rows, Rows], Any]] = {
+    BinOp.Add: add,
+    BinOp.Sub: sub,
+    BinOp.Mul: mul,
+    BinOp.Div: arithmetic.div,
+    BinOp.Max: arithmetic.larger,
+    BinOp.Min: arithmetic.smaller,
+    BinOp.Eq: np.equal,
+    BinOp.Ne: np.not_equal,
+    BinOp.Lt: np.less,
+    BinOp.Le: np.less_equal,
+    BinOp.Gt: np.greater,
+    BinOp.Ge: np.greater_equal,
+}
+_OVER_ROWS: dict[ColReduceKind, Callable[[Wide], Any]] = {
+    ColReduceKind.Sum: lambda matrix: matrix.sum(axis=0),
+    ColReduceKind.Mean: lambda matrix: matrix.mean(axis=0),
+    ColReduceKind.Max: lambda matrix: largest(rounded(matrix.T)).T,
+}
 _FUNCTIONS: dict[Function, Callable[[Wide], Any]] = {
     SfpuKind.Exp: np.exp,
     SfpuKind.Recip: np.reciprocal,
@@ -29,18 +47,24 @@ _FUNCTIONS: dict[Function, Callable[[Wide], Any]] = {
     ExtraKind.Ln1p: np.log1p,
     ExtraKind.Neg: np.negative,
     ExtraKind.F16: lambda x: x.astype(np.float16),
+    ExtraKind.Gelu: arithmetic.gelu,
+    ExtraKind.GeluTanh: arithmetic.gelu_tanh,
+    ExtraKind.Tanh: np.tanh,
+    ExtraKind.Sqrt: np.sqrt,
+    ExtraKind.Erf: arithmetic.erf,
+    ExtraKind.Abs: np.abs,
 }
 
 
 def _function(op: ops.Map | ops.ScalarMap, a: Rows) -> Rows:
     if isinstance(op.f, Rsqrt):
-        over, eps = int(op.f.over), int(op.f.eps_nano) * 1e-9
+        over, eps = int(op.f.over), float(op.f.eps_nano) * 1e-9
         return arithmetic.rounded_once(lambda x: 1 / np.sqrt(x / over + eps), a)
     return arithmetic.rounded_once(_FUNCTIONS[op.f], a)
 
 
 def _operator(op: ops.Vec | ops.VecScalar | ops.Scalar, a: Rows, b: Rows) -> Rows:
-    return _OPERATORS[op.op](a, b)
+    return np.asarray(OPERATORS[op.op](a, b), np.float32)
 
 
 # Each takes the instruction, then the values of the registers that it reads.
@@ -63,6 +87,15 @@ _MEANINGS: dict[type, Callable[..., Rows]] = {
     ops.Hadamard: lambda _, a: arithmetic.hadamard(a),
     ops.Rotate: lambda op, a, cos, sin: arithmetic.rotate(a, cos, sin, op.neox),
     ops.Store: lambda _, a: a,
+    moves.Where: lambda _, c, a, b: rounded(np.where(c != 0, a, b)),
+    moves.Slice: lambda op, a: a[:, op.start : op.start + op.length],
+    moves.Concat: lambda _, a, b: np.hstack([a, b]),
+    moves.CumSum: lambda _, a: arithmetic.running_sums(a),
+    moves.TopK: lambda op, a: add(
+        np.take_along_axis(arithmetic.without_nan(a), arithmetic.descending(a, op.k), axis=1), rounded(0)
+    ),
+    moves.ArgTopK: lambda op, a: rounded(arithmetic.descending(a, op.k)),
+    moves.Pick: lambda _, a, i: add(arithmetic.picked(a, i), rounded(0)),
 }
 
 
@@ -72,7 +105,7 @@ def evaluate(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Rows]:
     outputs = {name: np.empty(tensor.shape, np.float32) for name, tensor in bound.outputs.items()}
     for rows in _chunks(bound):
         for step, value in step_values(bound, stored, rows, bound.written_steps):
-            if isinstance(step.statement, ops.Store):
+            if isinstance(step.statement, ops.Store) and step.statement.tensor in outputs:
                 outputs[step.statement.tensor][rows.start : rows.stop] = value
     return outputs
 
@@ -93,20 +126,34 @@ def _chunks(bound: Bound) -> Iterator[range]:
     widest: dict[str | None, int] = {}
     for step in bound.written_steps:
         register = writes(step.statement)
-        widest[register] = max(step.length, widest.get(register, 0))
-    size = max(1, _HELD_ELEMENTS // sum(widest.values()))
+        scores = bound.tensors[step.statement.k].shape[-2] if isinstance(step.statement, ops.Attention) else 0
+        widest[register] = max(step.length, scores, widest.get(register, 0))
+    size = bound.rows if bound.scratch else max(1, _HELD_ELEMENTS // sum(widest.values()))
     return (range(start, min(start + size, bound.rows)) for start in range(0, bound.rows, size))
 
 
 def step_values(
     bound: Bound, stored: Mapping[str, Rows], rows: range | None = None, steps: Sequence[Step] | None = None
 ) -> Iterator[tuple[Step, Rows]]:
-    """Each of `steps` (by default `bound.steps`) with its value on consecutive `rows` (by default all)."""
+    """Each of `steps` (by default `bound.steps`) with its value on consecutive `rows` (by default all).
+
+    A program with a scratch tensor needs all its rows.
+    """
     held: dict[str | None, Rows] = {}
     for step in bound.steps if steps is None else steps:
         operands = [held[name] for name in reads(step.statement)]
         value = held[writes(step.statement)] = evaluate_step(bound, step, operands, stored, rows)
+        stored = with_scratch(bound, stored, step.statement, value)
         yield step, value
+
+
+def with_scratch(
+    bound: Bound, stored: Mapping[str, Rows], statement: ops.Statement, value: Rows
+) -> Mapping[str, Rows]:
+    """The tensors that can be read after `statement`, whose value on all rows is given."""
+    if isinstance(statement, ops.Store) and (tensor := bound.scratch.get(statement.tensor)):
+        return {**stored, tensor.name: quantize(np.array(value).reshape(tensor.shape), tensor.format)}
+    return stored
 
 
 def evaluate_step(
@@ -117,10 +164,31 @@ def evaluate_step(
     with np.errstate(all="ignore"):
         match statement := step.statement:
             case ops.Load():
-                value = _load(np.atleast_2d(stored[statement.tensor]), rows)
+                value = _load(stored[statement.tensor].reshape(-1, step.length), rows)
             case ops.Matmul():
-                product = _product(statement, operands[0], stored[statement.w], rows, bound.rows)
-                value = statement.fold.apply(operands[-1], product)
+                products = [
+                    _product(statement, operands[0][share.among], stored[statement.w], share)
+                    for share in _shares(stored[statement.w], rows, bound.rows)
+                ]
+                value = statement.fold.apply(operands[-1], np.vstack(products))
+            case ops.Attention():
+                value = np.vstack(
+                    [
+                        _attention(statement, operands, stored, share)
+                        for share in _shares(stored[statement.k], rows, bound.rows)
+                    ]
+                )
+            case moves.Transpose(tensor=name) | moves.ColReduce(tensor=name):
+                value = np.vstack(
+                    [
+                        _of_columns(statement, share.matrix(stored[name]), share)
+                        for share in _shares(stored[name], rows, bound.rows)
+                    ]
+                )
+            case moves.Gather(tensor=name):
+                value = _gather(
+                    stored[name].reshape(-1, step.length), operands[0][:, 0], Location(bound.file, step.line)
+                )
             case _:
                 value = _MEANINGS[type(statement)](statement, *operands)
     return np.broadcast_to(value, (len(rows), step.length))
@@ -130,13 +198,53 @@ def _load(table: Rows, rows: range) -> Rows:
     return rounded(table if len(table) == 1 else table[np.arange(rows.start, rows.stop) % len(table)])
 
 
-def _product(matmul: ops.Matmul, a: Rows, weights: Rows, rows: range, all_rows: int) -> Rows:
-    matrices = weights.reshape(-1, *weights.shape[-2:])
-    size = all_rows // len(matrices)
-    parts = []
+class _Share(NamedTuple):
+    """Those of the rows in hand that are in one group, which has `size` rows."""
+
+    group: int
+    size: int
+    among: slice  # the rows in hand
+    within: range  # the group
+
+    def matrix(self, tensor: Rows) -> Rows:
+        return tensor[self.group] if tensor.ndim == 3 else tensor
+
+
+def _shares(tensor: Rows, rows: range, all_rows: int) -> Iterator[_Share]:
+    size = all_rows // (len(tensor) if tensor.ndim == 3 else 1)
     for group in range(rows.start // size, (rows.stop - 1) // size + 1):
-        members = a[max(0, group * size - rows.start) : (group + 1) * size - rows.start]
-        parts.append(
-            arithmetic.matrix_product(members, matrices[group].T if matmul.transpose else matrices[group])
+        top = group * size
+        start, stop = max(top, rows.start), min(top + size, rows.stop)
+        yield _Share(
+            group, size, slice(start - rows.start, stop - rows.start), range(start - top, stop - top)
         )
-    return np.vstack(parts)
+
+
+def _product(matmul: ops.Matmul, a: Rows, weights: Rows, share: _Share) -> Rows:
+    return arithmetic.matrix_product(
+        a, share.matrix(weights).T if matmul.transpose else share.matrix(weights)
+    )
+
+
+def _attention(op: Any, operands: Sequence[Rows], stored: Mapping[str, Rows], share: _Share) -> Rows:
+    q, *mask = (operand[share.among] for operand in operands)
+    keys, values = share.matrix(stored[op.k]), share.matrix(stored[op.v])
+    length = share.size // op.heads if op.causal else 1
+    last = np.array(share.within) % length + len(keys) - length
+    return arithmetic.attention(q, keys, values, op.scale, mask[0] if mask else None, last)
+
+
+def _of_columns(op: moves.Transpose | moves.ColReduce, matrix: Rows, share: _Share) -> Rows:
+    if isinstance(op, moves.Transpose):
+        return rounded(matrix.T[share.within.start : share.within.stop])
+    return np.tile(arithmetic.rounded_once(_OVER_ROWS[op.kind], rounded(matrix)), (len(share.within), 1))
+
+
+def _gather(table: Rows, indices: Rows, where: Location) -> Rows:
+    known = (indices >= 0) & (indices < len(table)) & (indices == np.rint(indices))
+    if not known.all():
+        message = (
+            f"gather has the index {indices[~known][0]:g}, but its table has rows 0 to {len(table) - 1:,}"
+        )
+        raise bad_input("index-range", message, "give whole numbers in that range", where)
+    return rounded(table[indices.astype(np.intp)])

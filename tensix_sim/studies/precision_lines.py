@@ -81,9 +81,18 @@ class Dissection:
     def values(self, inputs: Arrays, known: Sequence[Array] = ()) -> list[Array]:
         """The reference's values on `inputs` just as they are, going on from the first few."""
         values = list(known)
-        for part in self.parts[len(known) :]:
-            values.append(self.evaluate(part, part.operands(values), inputs))
+        for part in self.parts:
+            if part.index == len(values):
+                values.append(self.evaluate(part, part.operands(values), inputs))
+            inputs = dict(isa.with_scratch(self.bound, inputs, part.statement, values[part.index]))
         return values
+
+    def _readable(self, values: Sequence[Array]) -> Arrays:
+        """The inputs, and the scratch tensors as `values` leave them."""
+        tensors = self.stored
+        for part in self.parts:
+            tensors = dict(isa.with_scratch(self.bound, tensors, part.statement, values[part.index]))
+        return tensors
 
     def outputs(self, inputs: Arrays, known: Sequence[Array] = ()) -> Arrays:
         return self._stores(self.values(inputs, known))
@@ -93,13 +102,13 @@ class Dissection:
         match part.statement:
             case isa.Load() | isa.Const():
                 return self.reference[part.index]
-            case isa.Store(tensor=name):
+            case isa.Store(tensor=name) if name in result.outputs:
                 return result.outputs[name]
         name = "tap"
         while name in self.bound.tensors:
             name += "_"
         program, after = self._program, part.index + 1
-        store = isa.Store(name, str(isa.writes(part.statement)))
+        store = isa.Store(name, isa.writes(part.statement) or isa.reads(part.statement)[0])
         tapped = replace(
             program,
             outputs=(*program.outputs, isa.Tensor(name, "fp32", self.reference[part.index].shape)),
@@ -113,7 +122,7 @@ class Dissection:
 
     def _line_error(self, part: Part, pipeline: Sequence[Array]) -> LineError:
         actual, expected = pipeline[part.index], self.reference[part.index]
-        exact = self.evaluate(part, part.operands(pipeline), self.stored)
+        exact = self.evaluate(part, part.operands(pipeline), self._readable(pipeline))
         added = in_outputs = relative_error(actual, exact)
         if added != 0:
             known = [*self.reference[: part.index], _with_error(expected, actual, exact)]
@@ -125,7 +134,7 @@ class Dissection:
         return {
             part.statement.tensor: values[part.index]
             for part in self.parts
-            if isinstance(part.statement, isa.Store)
+            if isinstance(part.statement, isa.Store) and part.statement.tensor in self.bound.outputs
         }
 
 

@@ -64,7 +64,7 @@ def test_dims_come_from_defines_then_arrays_then_defaults(defines, shapes, expec
         ({"defines": {"d": "hidden"}}, ["in terms of itself"]),
         ({"defines": {"d": 7}}, ["d/2 = 3.5"]),
         ({"defines": {"d": 10**400}}, ["too large"]),
-        ({"defines": {"eps": 1e-12}}, ["nanos"]),
+        ({"defines": {"eps": -1e-12}}, ["not negative"]),
         ({"defines": {"seq": 1 << 20, "d": 1 << 20}}, ["past the limit"]),
         ({"formats": {"cosine": "bf16"}}, ["did you mean 'cos'"]),
         ({"formats": {"q": "int4"}}, ["unknown format"]),

@@ -106,6 +106,9 @@ def test_rewriting_keeps_what_else_reads_the_intermediates(position):
     np.testing.assert_allclose(rewritten["y"], written["y"], rtol=3e-7)
 
 
-def test_an_epsilon_finer_than_a_nano_is_recognised_but_kept():
+def test_an_epsilon_finer_than_a_nano_is_kept_by_the_rewriting():
     bound = isa.bind(program(SPELT.replace("1e-5", "1e-12")))
-    assert len(bound.reductions) == 1 and bound.steps == bound.written_steps
+    whole = isa.bind(program("rowreduce.rmsnorm v2, v0, eps=1e-12"))
+    for steps in (bound.steps, whole.steps):
+        [root] = [step.statement.f for step in steps if isinstance(step.statement, isa.ScalarMap)]
+        assert (root.eps_nano, root.over) == (pytest.approx(1e-3), 48)
