@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
@@ -86,18 +87,40 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:
-        raise _file_error(
-            path, f"cannot write it: {error.strerror or error}", "check the path and the free space"
-        ) from None
+        raise _unwritable(path, error) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keeps other processes that lock `path` waiting, so that none undoes what another adds to the file."""
+    from filelock import FileLock
+
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.with_name(f".{zlib.crc32(os.fsencode(target.name)):08x}.lock"))
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # a waiter notices that the file has gone, and makes another
+            os.unlink(lock.lock_file)
+        lock.release()
 
 
 def write_atomically(path: PathLike, data: bytes | str) -> None:
     """Writes the whole of `data` (text as UTF-8), or leaves `path` as it was."""
     with replacing(path) as file:
         file.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
+
+
+def _unwritable(path: PathLike, error: OSError) -> BadInput:
+    fix = "check the path and the free space"
+    return _file_error(path, f"cannot write it: {error.strerror or error}", fix)
 
 
 def _file_error(path: PathLike, message: str, fix: str) -> BadInput:

@@ -24,6 +24,7 @@ from tensix_sim.cli import (
     view,
 )
 from tensix_sim.cli.shared import EXIT_STATUS, Answer, failure
+from tensix_sim.cli.streams import harden_standard_streams
 from tensix_sim.views.terminal import console, print_diagnostics
 
 app = typer.Typer(
@@ -67,7 +68,7 @@ app.command()(examples.examples)
 
 # Typer does not export the class of its usage errors, but this is one of them.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for those signals
+_INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -96,11 +97,11 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    """Run the process's own command line, and exit."""
+    harden_standard_streams()
     try:
         status = execute(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`. A plain exit would try to flush again
-        os._exit(_PIPE_CLOSED)
     except OSError as error:  # files have errors of their own, so this is standard output's full disk
         print(Diagnostic("error", "bad-file", str(error)), file=sys.stderr, flush=True)
         os._exit(EXIT_STATUS["bad_input"])

@@ -1,5 +1,6 @@
 """Tensors in and out: `.npy`, `.npz` and `.safetensors` files, arrays given in Python, and default inputs."""
 
+import lzma
 import math
 import os
 import re
@@ -17,7 +18,7 @@ from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from tensix_sim.base.diagnostics import BadInput, Location, bad_input, suggest
-from tensix_sim.base.files import PathLike, replacing, require_readable, require_writable
+from tensix_sim.base.files import PathLike, locked, replacing, require_readable, require_writable
 from tensix_sim.isa.sizes import Shape, flattened, show_shape
 
 Array = NDArray[np.float32]
@@ -42,6 +43,8 @@ _DAMAGE = (
     RuntimeError,
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
+    OverflowError,
 )
 _RESAVE = "save an array of real numbers, for example with np.save(path, array.astype('float32'))"
 
@@ -260,11 +263,14 @@ def _has_content(path: str) -> bool:
 def save_tensors(arrays: Mapping[Any, ArrayLike]) -> None:
     """Saves each array as float32 at its spec. An archive keeps its other tensors; a missing key is `arr_0`.
 
-    No file is replaced until all have been written.
+    No file is replaced until all have been written. Runs that save to one archive at once take turns.
     """
     require_savable(arrays)
+    files = _by_file(arrays)
     with ExitStack() as written:
-        for targets in _by_file(arrays).values():
+        for path in sorted(files):  # in one order, so that two runs never wait for each other
+            written.enter_context(locked(path))
+        for targets in files.values():
             first = next(iter(targets))
             keyed = {str(target.key): as_float32(arrays[spec], str(spec)) for target, spec in targets.items()}
             file = written.enter_context(replacing(first.path))

@@ -2,16 +2,17 @@
 
 import hashlib
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import BadInput, Location, bad_input
-from tensix_sim.base.files import require_writable
+from tensix_sim.base.files import locked, require_writable
 from tensix_sim.run.options import Options
 from tensix_sim.studies.sources import kernel_sources
 from tensix_sim.studies.subject import Outcome, Subject
@@ -33,6 +34,10 @@ class Entry(msgspec.Struct):
     outcome: Outcome
 
 
+def _line(entry: Entry) -> bytes:
+    return msgspec.json.encode(entry, enc_hook=str) + b"\n"
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, enc_hook=repr, order="sorted")).hexdigest()
 
@@ -45,8 +50,9 @@ def study_digest(subject: Subject, accuracy: bool) -> str | None:
     text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
     arrays = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in subject.arrays.items()}
     simulator = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        simulator.update(file.read_bytes())
+    for file in sorted(Path(__file__).parents[1].rglob("*")):
+        if file.suffix not in ("", ".pyc"):
+            simulator.update(file.read_bytes())
     return digest([text, arrays, Options.of(**subject.options), accuracy, simulator.hexdigest()])
 
 
@@ -60,30 +66,41 @@ def read_journal(path: Path) -> list[Entry]:
 
 
 class Journal:
-    """`finished` holds what earlier runs left, by the digest of the trial."""
+    """`finished` holds what earlier runs left, by the digest of the trial. Sweeps may share one at once."""
 
     def __init__(self, path: Path, study: str) -> None:
         require_writable(path)
         self.path = path
-        header = msgspec.json.encode(_Header(_FORMAT, SCHEMA, study)) + b"\n"
-        with self._opened() as file:
-            file.seek(0)
-            first = file.readline(_MAX_HEADER_BYTES)
-            if not header.startswith(first):
-                raise self._refusal(first)
-            lines = file.readlines()
-            # A kill may have cut the last line short: complete a header, and close off an entry.
-            file.write(header[len(first) :] + b"\n" * bool(lines and not lines[-1].endswith(b"\n")))
-        self.finished = {entry.trial: entry.outcome for entry in read_journal(path)}
+        self._header = msgspec.json.encode(_Header(_FORMAT, SCHEMA, study)) + b"\n"
+        self._entries: list[Entry] = []
+        with self._opened():
+            self._entries = read_journal(path)
+        self.finished = {entry.trial: entry.outcome for entry in self._entries}
 
     def add(self, trial: str, point: Mapping[str, Any], outcome: Outcome) -> None:
+        entry = Entry(trial, dict(point), outcome)
         with self._opened() as file:
-            file.write(msgspec.json.encode(Entry(trial, dict(point), outcome), enc_hook=str) + b"\n")
+            file.write(_line(entry))
+        self._entries.append(entry)
+
+    def remove(self) -> None:
+        with locked(self.path):
+            self.path.unlink(missing_ok=True)
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self) -> Iterator[BinaryIO]:
+        """The file, ready for a new line, even if a kill cut it short or a twin sweep has removed it."""
         try:
-            with open(self.path, "a+b") as file:
+            with locked(self.path), open(self.path, "a+b") as file:
+                file.seek(0)
+                first = file.readline(_MAX_HEADER_BYTES).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+                if not self._header.startswith(first):
+                    raise self._refusal(first)
+                if first != self._header:
+                    file.write(self._header[len(first) :] + b"".join(map(_line, self._entries)))
+                file.seek(-1, os.SEEK_END)
+                file.write(b"\n" * (file.read() != b"\n"))
+                file.flush()
                 yield file
         except OSError as error:
             raise self._error(f"cannot write the journal: {error.strerror}") from None

@@ -106,7 +106,7 @@ def sweep(
             if progress:
                 progress(len(outcomes) / len(points))
     if kept and journal is None:
-        kept.path.unlink(missing_ok=True)
+        kept.remove()
 
     measures = (*_TIMING, *(_ACCURACY if accuracy else ()), *_STATE)
     rows = [

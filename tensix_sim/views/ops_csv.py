@@ -59,8 +59,8 @@ def _durations(trace: Trace, number: int) -> dict[str, int]:
     }
     for thread, processor in PROCESSORS.items():
         cycles[f"DEVICE {processor.replace('_', '')} KERNEL DURATION [ns]"] = _extent(launch, thread)
-    for thread, column in _WAIT_COLUMNS.items():
-        cycles[column] = max((span.buffer_waits for span in launch.spans if span.thread == thread), default=0)
+    for thread, column in _WAIT_COLUMNS.items():  # the profiler sums these over the cores
+        cycles[column] = sum(span.buffer_waits for span in launch.spans if span.thread == thread)
     megahertz = trace.config["parameters"]["clock.mhz"]
     return {column: round(count * 1000 / megahertz) for column, count in cycles.items()}
 

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from collections import defaultdict
 from importlib.metadata import version
 from itertools import pairwise
@@ -274,16 +272,3 @@ def test_a_lack_of_memory_is_not_blamed_on_the_kernel(monkeypatch):
     monkeypatch.setattr(Simulator, "run", lambda *_: np.empty(2**60, np.uint8))
     run = tensix_sim("run exp --json")
     assert run.status == 2 and "out of memory" in run.json["diagnostics"][0]["message"]
-
-
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_under_standard_output_is_named():
-    with open("/dev/full", "w") as full:
-        command = [sys.executable, "-m", "tensix_sim", "lower", "exp", "--emit", "json"]
-        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
-    assert run.returncode == 2 and "No space left" in run.stderr and "Traceback" not in run.stderr
-
-
-def test_a_reader_that_leaves_early_causes_no_complaint():
-    command = f"{sys.executable} -m tensix_sim chips --json | head -1"
-    assert subprocess.run(command, shell=True, capture_output=True, check=False).stderr == b""

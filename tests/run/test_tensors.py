@@ -1,5 +1,8 @@
 import os
 import stat
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -108,6 +111,29 @@ def test_fit_shape():
     assert fit_shape("x", np.ones((1, 5)), (5,)).shape == (5,)
     with pytest.raises(BadInput, match=r"\[3, 2\].*\[2, 3\]"):
         fit_shape("x", VALUES, (3, 2))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_anywhere_in_a_compressed_archive_is_refused_or_harmless(method):
+    with zipfile.ZipFile("x.npz", "w", method) as archive, archive.open("x.npy", "w") as member:
+        np.save(member, VALUES)
+    whole, refused = Path("x.npz").read_bytes(), 0
+    for at in range(len(whole)):
+        Path("x.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            assert_clean(load_tensor("x.npz"))
+        except BadInput:
+            refused += 1
+    assert refused > len(whole) / 3
+
+
+@pytest.mark.parametrize("archive", ["all.npz", "all.safetensors"])
+def test_saves_to_one_archive_at_once_lose_no_key(archive):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda k: save_tensors({f"{archive}:k{k}": VALUES + k}), range(18)))
+    for k in range(18):
+        assert_clean(load_tensor(f"{archive}:k{k}"), VALUES + k)
+    assert os.listdir() == [archive]
 
 
 def test_archives_keep_their_other_tensors():

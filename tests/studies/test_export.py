@@ -52,6 +52,14 @@ def test_the_compute_kernel_waits_for_input_only_when_reads_are_slow(name, starv
     assert (share > 0.5) == starved
 
 
+def test_buffer_waits_are_summed_over_the_cores():
+    answer(f"run {KERNEL} -D reads=6 --grid 2x2 --ops-csv ops.csv --device-csv device.csv")
+    [row] = rows_of(Path("ops.csv").read_text())
+    marks = [line.split(",") for line in Path("device.csv").read_text().splitlines()[2:]]
+    waits = [int(mark[6]) for mark in marks if mark[10] == "CB-COMPUTE-WAIT-FRONT"]
+    assert len(waits) == 4 and int(row["DEVICE COMPUTE CB WAIT FRONT [ns]"]) == sum(waits) > 0
+
+
 def test_launches_and_gaps_add_up_to_the_run():
     result = simulate("attention", chip="blackhole", timing_only=True)
     rows = rows_of(ops_csv(result.trace))

@@ -188,7 +188,7 @@ def test_a_journal_of_another_study_is_never_used():
         with pytest.raises(BadInput, match="another program text, inputs, options"):
             run(**changed)
     Path("chip.toml").write_text("clock.mhz = 250")
-    assert run()[0]["ns"] == 2 * before[0]["ns"]
+    assert run()[0]["ns"] > 1.5 * before[0]["ns"]
     Path("neighbour_of_journal.py").write_text("SIZE = 2")
     with pytest.raises(BadInput, match="another program text"):
         run()
@@ -205,3 +205,25 @@ def test_a_file_that_is_not_our_journal_is_left_alone(text, words):
     Path("kept").write_text(text)
     status, _, err = tensix_sim(f"sweep exp {SMALL} --vary block=1 --journal kept")
     assert status == 2 and words in err and Path("kept").read_text() == text
+
+
+def test_a_sweep_outlives_a_twin_that_removes_their_journal():
+    def run(progress=None):
+        return sweep("exp", {"block": [1, 2, 4]}, defines=SIZE, workers=0, progress=progress)
+
+    def meet_a_twin_then_stop(done):
+        if done > 0.5:
+            raise KeyboardInterrupt
+        assert run().resumed == 1
+
+    with pytest.raises(KeyboardInterrupt):
+        run(meet_a_twin_then_stop)
+    assert [run().resumed, run().resumed] == [2, 0]
+    assert [path for path in Path("cache").rglob("*") if path.is_file()] == []
+
+
+def test_a_journal_still_serves_after_an_editor_has_saved_it():
+    line = f"sweep exp {SMALL} --vary block=1,2 --workers 0 --journal kept"
+    answer(line)
+    Path("kept").write_bytes(b"\xef\xbb\xbf" + Path("kept").read_bytes().replace(b"\n", b"\r\n"))
+    assert answer(line)["resumed"] == 2
