@@ -1,12 +1,12 @@
 """Every named schedule, by the kind of work that it is for. The first that takes the work gets it."""
 
-from tensix_sim.compiler.matmul import by_blocks
+from tensix_sim.compiler.matmul.schedules import MATMUL_SCHEDULES
 from tensix_sim.compiler.row_launch import by_rows
 from tensix_sim.compiler.stage import NamedSchedule
 
 FOR_PASSES = (NamedSchedule("rows", by_rows),)
 
 FOR_OWN_LAUNCH: dict[str, tuple[NamedSchedule, ...]] = {
-    "matmul": (NamedSchedule("matmul-blocks", by_blocks),),
+    "matmul": MATMUL_SCHEDULES,
 }
 """By `Value.op`."""

@@ -47,7 +47,7 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
     layout = RowLayout.of(bound)
     values = lower(bound, layout, schedule)
     inputs = [v.home for v in values if v.op == "load"] + [home for v in values for home in v.matrices]
-    inputs = [home for home in dict.fromkeys(inputs) if not home.is_output]
+    inputs = [home for home in dict.fromkeys(inputs) if home.origin]
     tensors = {*inputs, *(value.output for value in values if value.output)}
     taken = sum(_l1_bytes(home, chip, schedule) for home in tensors)
     target = Target(chip, schedule, int(chip.l1_free) - taken, bound.file)
@@ -77,7 +77,7 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
 
 def _l1_bytes(home: Home, chip: Chip, schedule: Schedule) -> int:
     """What the tensor takes on the core that holds most of it."""
-    if home.memory.startswith("dram"):
+    if home.in_dram:
         return 0
     tensor = home.declare(tt.Program(schedule.grid))
     tiles = math.prod(tensor.shard) if tensor.shard else ceil_div(tensor.tiles, math.prod(chip.grid))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensix_sim import metal as tt
-from tensix_sim.isa import Matmul
+from tensix_sim.isa import ops
 from tensix_sim.isa.bound import Bound
 from tensix_sim.numerics import TILE, Format, ceil_div
 
@@ -20,7 +20,7 @@ def tiles_in(length: int) -> int:
 
 @dataclass(frozen=True)
 class Home:
-    """A tensor as the launches see it. `origin` is the program's tensor, or `None` for scratch."""
+    """A tensor as the launches see it. `origin` is the program's input or output, or `None` for scratch."""
 
     name: str
     format: Format
@@ -33,13 +33,21 @@ class Home:
     def tile_rows(self) -> int:
         return math.prod(self.shape[:-2]) * tiles_in(self.shape[-2])
 
-    def declare(self, program: tt.Program) -> tt.Tensor:
-        """The tensor in that launch."""
+    @property
+    def tile_columns(self) -> int:
+        return tiles_in(self.shape[-1])
+
+    @property
+    def in_dram(self) -> bool:
+        return self.memory.startswith("dram")
+
+    def declare(self, program: tt.Program, grid: tuple[int, int] | None = None) -> tt.Tensor:
+        """The tensor in that launch. If it is sharded, that is over `grid`, or else the launch's."""
         for tensor in program.tensors:
             if tensor.name == self.name:
                 return tensor
         add = program.output if self.is_output else program.input if self.origin else program.scratch
-        return add(self.name, self.format, self.shape, memory=self.memory)
+        return add(self.name, self.format, self.shape, memory=self.memory, grid=grid)
 
     def staged(self, array: Array) -> Array:
         """An input in this shape, its rows repeated from the top if there are too few."""
@@ -50,15 +58,22 @@ class Home:
 
 @dataclass(frozen=True)
 class RowLayout:
-    """The rows in segments that each start on a tile, so that no tile holds rows of two matmul groups."""
+    """The rows in segments that each start on a tile, so that no tile holds two groups or causal heads."""
 
     rows: int
     segment: int
 
     @classmethod
     def of(cls, bound: Bound) -> "RowLayout":
-        weights = [bound.tensors[s.statement.w] for s in bound.steps if isinstance(s.statement, Matmul)]
-        segment = math.gcd(bound.rows, *(bound.rows // math.prod(w.shape[:-2]) for w in weights))
+        statements = [step.statement for step in bound.steps]
+        groups = {name: math.prod(tensor.shape[:-2]) for name, tensor in bound.tensors.items()}
+        grouped = {*bound.scratch, *(name for each in statements for name in ops.grouped_tensors(each))}
+        lengths = [bound.rows // groups[name] for name in grouped]
+        for each in statements:
+            if isinstance(each, ops.Attention) and each.causal:
+                length = bound.rows // groups[each.k] // int(each.heads or 1)
+                lengths += [length] * (length > 1)  # a lone row sees every key, so it needs no mask
+        segment = math.gcd(bound.rows, *lengths)
         return cls(bound.rows, segment if segment % TILE else bound.rows)
 
     @property

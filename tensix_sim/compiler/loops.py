@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from tensix_sim import metal as tt
+from tensix_sim.numerics import ceil_div
 
 
 def counted(count: int) -> Iterator[tt.Index]:
@@ -20,6 +21,23 @@ def blocks(count: int, size: int) -> Iterator[tuple[tt.Index, int]]:
         yield block * size, size
     if rest:
         yield full * size, rest
+
+
+def subblocks(height: int, width: int, slots: int) -> Iterator[tuple[tt.Index, int, tt.Index, int]]:
+    """The row, height, column and width of each part of a block of products that Dst takes at once.
+
+    They are the fewest parts that will do, and among those the thinnest, which hold one side in Src.
+    """
+
+    def cost(shape: tuple[int, int]) -> tuple[int, int, int]:
+        down, across = ceil_div(height, shape[0]), ceil_div(width, shape[1])
+        return down * across, min(shape), shape[0] * shape[1]
+
+    shapes = [(h, w) for h in range(1, min(height, slots) + 1) for w in range(1, min(width, slots // h) + 1)]
+    most_rows, most_columns = min(shapes, key=cost)
+    for row, rows in blocks(height, most_rows):
+        for column, columns in blocks(width, most_columns):
+            yield row, rows, column, columns
 
 
 def read_tiles(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensix_sim.base.diagnostics import Location, bad_input
 from tensix_sim.compiler.builder import Builder, Operand
 from tensix_sim.compiler.graph import Value, View, live_values
 from tensix_sim.compiler.layout import Home, RowLayout
@@ -120,12 +121,28 @@ class _Lowering:
         if isinstance(function, Rsqrt) and function.over != 1:
             x = self.build.binary("mul", x, 1 / int(function.over))
         if isinstance(function, Rsqrt) and function.eps_nano:
-            x = self.build.binary("add", x, int(function.eps_nano) * 1e-9)
+            x = self.build.binary("add", x, float(function.eps_nano) * 1e-9)
         return self.build.new(function.mnemonic, x)
 
     def _home(self, name: str, shape: tuple[int, ...]) -> Home:
         tensor, memory = self._bound.tensors[name], self._schedule.memory.get(name, "dram")
-        return Home(name, tensor.format, shape, memory, name, tensor.role == "output")
+        origin = None if tensor.role == "scratch" else name
+        return Home(name, tensor.format, shape, memory, origin, tensor.role == "output")
+
+    def _matrix(self, name: str) -> Home:
+        """A tensor that a launch reads whole, and not row by row."""
+        tensor, layout = self._bound.tensors[name], self._layout
+        home = self._home(name, tensor.shape)
+        if tensor.role == "scratch" and home.tile_rows != layout.tile_rows:
+            message = (
+                f"'{name}' cannot be read as matrices of {tensor.shape[-2]} rows: another statement's groups "
+                f"start a new tile every {layout.segment} rows"
+            )
+            fix = "give the groups one size, or sizes that are multiples of 32, or use two programs"
+            raise bad_input("bad-size", message, fix, Location(self._bound.file, self.build.line))
+        if tensor.role == "input" and name in self._loaded:  # its rows may lie differently for the load
+            return replace(home, name=f"_{name}.matrix")
+        return home
 
     def _load(self, name: str) -> View:
         *rows, length = self._bound.tensors[name].shape
@@ -146,11 +163,16 @@ class _Lowering:
 
     def _matmul(self, matmul: ops.Matmul, x: View, *old: View) -> View:
         build = self.build
-        weights = self._home(matmul.w, self._bound.tensors[matmul.w].shape)
-        if matmul.w in self._loaded:  # its rows may lie differently for the load
-            weights = replace(weights, name=f"_{matmul.w}.matrix")
+        weights = self._matrix(matmul.w)
         length = weights.shape[-2 if matmul.transpose else -1]
-        product = build.launched("matmul", x, params=(matmul.transpose,), length=length, matrices=(weights,))
+        product = build.launched(
+            "matmul",
+            x,
+            params=(matmul.transpose,),
+            length=length,
+            matrices=(weights,),
+            fidelity=matmul.fidelity,
+        )
         if matmul.fold is Fold.Add:
             return build.new("add", old[0], product)
         if matmul.fold is Fold.SwiGlu:

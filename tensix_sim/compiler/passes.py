@@ -1,6 +1,7 @@
 """A pass walks along one row of tiles and packs one value, with all that is fused into it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -64,6 +65,11 @@ class Pass:
     @property
     def slots(self) -> int:
         return max(sweep.slots for sweep in self.sweeps) + bool(self.fold)
+
+    def loads_any(self, values: Iterable[Value]) -> bool:
+        """Whether it loads a tensor that one of `values` is stored in."""
+        loaded = {view.value.home for view in self.views if view.value.op == "load"}
+        return any(value.output in loaded for value in values)
 
     def reads_direct(self, value: Value) -> bool:
         """Whether it unpacks the value straight to Dst. The FPU cannot read such a buffer."""

@@ -1,10 +1,10 @@
 """Gathers passes into launches, and gives each value that a launch touches its place in L1."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from tensix_sim import metal as tt
@@ -38,10 +38,27 @@ class Buffer:
     batch: int
     depth: int = 1
     direct: bool = False
+    on: Home | None = None  # the sharded tensor whose memory it is
 
     @property
     def bytes(self) -> int:
-        return self.batch * self.depth * self.format.tile_bytes
+        return 0 if self.on else self.batch * self.depth * self.format.tile_bytes
+
+
+def declare_buffers(program: tt.Program, buffers: Iterable[Buffer]) -> list[tt.CircularBuffer]:
+    """The buffers in that launch. One whose name is taken gets a number."""
+    declared: list[tt.CircularBuffer] = []
+    for b in buffers:
+        taken = {cb.name for cb in declared}
+        name = next(
+            n for n in chain([b.name], (f"{b.name}.{k}" for k in range(2, len(taken) + 2))) if n not in taken
+        )
+        tensor = b.on.declare(program) if b.on else None
+        pages = b.batch * b.depth
+        declared.append(
+            program.circular_buffer(name, b.format, pages, unpack_to_dest=b.direct, tensor=tensor)
+        )
+    return declared
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,9 +192,7 @@ class Plan:
         return count if self.parts == 1 else min(count, ceil_div(self.width, self.parts))
 
     def _new(self, name: str, fmt: Format, batch: int, depth: int = 1, direct: bool = False) -> Buffer:
-        taken = {buffer.name for buffer in self.buffers}
-        names = (f"{name}.{number}" if number > 1 else name for number in range(1, len(taken) + 2))
-        self.buffers.append(Buffer(next(n for n in names if n not in taken), fmt, batch, depth, direct))
+        self.buffers.append(Buffer(name, fmt, batch, depth, direct))
         return self.buffers[-1]
 
     def _hold_rows(self) -> None:
@@ -259,10 +274,13 @@ def _covers(views: list[View], target: Target) -> bool:
 
 
 def next_passes(work: Work) -> list[Pass]:
-    """Those that one launch could take: up to a value with its own launch, or a change of Dst's width."""
+    """Those that one launch could take: up to a value with its own launch, a change of Dst's width, or a
+    load of what they store.
+    """
     kind = (work.next.invariant, work.next.format)
     alike = takewhile(lambda v: not v.own_launch and (v.invariant, v.format) == kind, work.pending)
     passes = [work.passes[value] for value in islice(alike, _MOST_ACTIONS)]
+    passes = list(takewhile(lambda each: not each.loads_any(other.value for other in passes), passes))
     return passes[: _most_passes(passes)]
 
 

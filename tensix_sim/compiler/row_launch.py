@@ -10,7 +10,7 @@ from tensix_sim.compiler.graph import Value
 from tensix_sim.compiler.kernel import Kernel
 from tensix_sim.compiler.layout import RowLayout
 from tensix_sim.compiler.movement import Reader, Writer
-from tensix_sim.compiler.plan import Plan, plan_launch
+from tensix_sim.compiler.plan import Plan, declare_buffers, plan_launch
 from tensix_sim.compiler.schedule import working_format
 from tensix_sim.compiler.stage import Stage, Work
 
@@ -53,10 +53,7 @@ def _row_launch(plan: Plan, layout: RowLayout, file: str) -> tt.Program:
     fmt = working_format(plan.passes[0].value.precision)
     program = plan.target.new_launch(plan.name, fmt, max(each.slots for each in plan.passes))
     slots = plan.target.dst_slots(fmt, program.settings.full_sync)
-    cb = {
-        b: program.circular_buffer(b.name, b.format, b.batch * b.depth, unpack_to_dest=b.direct)
-        for b in plan.buffers
-    }
+    cb = dict(zip(plan.buffers, declare_buffers(program, plan.buffers), strict=True))
     computed = {each.value for each in plan.passes}
     homes = [view.value.home for each in plan.passes for view in each.views if view.value not in computed]
     homes += [sink.home for sinks in plan.sinks.values() for sink in sinks]

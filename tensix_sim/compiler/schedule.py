@@ -70,11 +70,18 @@ class Target:
     def dst_slots(self, fmt: Format, full_sync: bool) -> int:
         return int(self.chip["dst.tiles"]) // (2 if fmt is Format.FP32 else 1) // (1 if full_sync else 2)
 
-    def new_launch(self, name: str, fmt: Format, slots: int, fidelity: Fidelity | None = None) -> tt.Program:
+    def new_launch(
+        self,
+        name: str,
+        fmt: Format,
+        slots: int,
+        fidelity: Fidelity | None = None,
+        grid: tuple[int, int] | None = None,
+    ) -> tt.Program:
         """A launch with `slots` tiles of `fmt` in a Dst section, in full sync if that is what it takes."""
         schedule = self.schedule
         return tt.Program(
-            schedule.grid,
+            grid or schedule.grid,
             fidelity=fidelity or schedule.fidelity,
             fp32_dest=fmt is Format.FP32,
             approx=schedule.approx,

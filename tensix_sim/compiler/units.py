@@ -34,6 +34,11 @@ def copying(cb: tt.CircularBuffer) -> list[Need]:
     return [*source_formats(cb, None), fpu_init(tt.copy_init, (), cb)]
 
 
+def multiplying(left: tt.CircularBuffer, right: tt.CircularBuffer, transpose: bool = False) -> list[Need]:
+    init = partial(tt.matmul_block_init, left, right, transpose)
+    return [*source_formats(right, left), Need("fpu", (tt.matmul_block_init, transpose), init)]
+
+
 class Units:
     """What a compute kernel is known to have set, at the call that is being recorded."""
 
