@@ -19,6 +19,8 @@ from tensix_sim.compiler.schedule import smaller_sizes
 from tensix_sim.compiler.shards import shard_shape
 from tensix_sim.numerics import ceil_div
 
+_FEWEST_FETCHES = 4
+
 
 class Block(NamedTuple):
     """A block of the output, in tiles. `column_step` counts the core's blocks along a row."""
@@ -59,7 +61,7 @@ def _even_blocks(
 class MatmulPlan:
     """Output blocks of at most `block` x `block` tiles, from `depth` fetches of each operand at a time.
 
-    A single row of tiles has blocks of the same area, and fetches several K blocks at once if they are small.
+    A single row of tiles has blocks of the same area.
     """
 
     product: Product
@@ -86,13 +88,15 @@ class MatmulPlan:
 
     @cached_property
     def k_blocks_a_fetch(self) -> int:
-        """A divisor of the K blocks, so that every fetch takes as many pages."""
-        if self.product.rows > 1 or not self.sharing.by_bank:
-            return 1
-        most = min(
-            self.block, ceil_div(2 * self.block**2, self.k_block * self.width), max(1, self.k_steps // 4)
-        )
-        return max(count for count in range(1, most + 1) if self.k_steps % count == 0)
+        """Enough to outweigh a handshake or a barrier, but leaving several fetches to overlap."""
+        if self.sharing.by_bank:
+            wanted = ceil_div(2 * self.block**2, self.k_block * self.width)
+        else:
+            wanted = self.block**2 // (self.k_block * 2 * (self.height + self.width)) if self.feeds else 1
+        most = max(1, min(wanted, self.block, self.k_steps // _FEWEST_FETCHES))
+        if self.row_steps == self.column_steps == self.product.groups == 1:
+            return most
+        return max(count for count in range(1, most + 1) if self.k_steps % count == 0)  # the ring must add up
 
     @property
     def keeps_right(self) -> bool:
