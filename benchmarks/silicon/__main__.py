@@ -3,12 +3,14 @@
 import argparse
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks.silicon.plot import as_png, as_text
+from benchmarks.silicon.record import family_record, record
 from benchmarks.silicon.scores import Score, errors, score_all
 from benchmarks.silicon.tables import family_of, load_table
+from tensix_sim.analysis.expected_error import FamilyRecord
 from tensix_sim.base.diagnostics import BadInput, TensixError
 from tensix_sim.base.files import require_writable, write_atomically
 
@@ -21,6 +23,7 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("tables", nargs="+", type=Path, help="CSV files, each named after its family")
     parser.add_argument("--json", action="store_true", help="print every row's prediction as JSON")
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="also draw the plot (needs matplotlib)")
+    parser.add_argument("--record", action="store_true", help="keep the held-out errors, for runs to quote")
     parser.add_argument("--jobs", type=int, help="processes to use (default: one for each processor)")
     return parser.parse_args(argv)
 
@@ -49,6 +52,14 @@ def _summary_line(path: Path, scores: Sequence[Score]) -> list[str]:
     return [family.name, str(len(scores)), *cells]
 
 
+def _held_out(tables: Tables) -> Iterator[FamilyRecord]:
+    for path, scores in tables.items():
+        family = family_of(path)
+        held_out = [one for one in scores if one.measurement.held_out and one.measurement.measured]
+        if percent := errors(held_out):
+            yield family_record(family.name, len(held_out), percent, family.fitted, family.scope)
+
+
 def _report(tables: Tables) -> str:
     lines = [list(_HEADINGS), *(_summary_line(path, scores) for path, scores in tables.items())]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -66,6 +77,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         scores = iter(score_all([row for rows in loaded.values() for row in rows], arguments.jobs))
         tables = {path: [next(scores) for _ in rows] for path, rows in loaded.items()}
         print(_as_json(tables) if arguments.json else _report(tables))
+        if arguments.record:
+            record(_held_out(tables))
         if arguments.plot:
             write_atomically(arguments.plot, as_png({path.stem: rows for path, rows in tables.items()}))
     except TensixError as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.silicon import compute, matmuls, noc, row_ops, streaming
 from benchmarks.silicon.case import Case, Row
+from tensix_sim.analysis.expected_error import Scope
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.base.files import read_text
 
@@ -33,6 +34,7 @@ class Family:
     target: tuple[int, int] | None = None  # the median and 90th percentile error, in percent
     measured: str = "ns"
     fitted: bool = True
+    scope: Scope | None = None  # the runs that quote its record
 
     @property
     def name(self) -> str:
@@ -42,20 +44,20 @@ class Family:
 FAMILIES = {
     family.name: family
     for family in (
-        Family(streaming.relu_pipeline, (5, 12)),
+        Family(streaming.relu_pipeline, (5, 12), scope=Scope("elementwise", many_cores=False)),
         Family(streaming.exp_interleaved, (5, 12)),
         Family(compute.compute_chains, (4, 12)),
-        Family(compute.reduce_single_core),
-        Family(compute.matmul_single_core, (6, 20)),
+        Family(compute.reduce_single_core, scope=Scope("reduction", many_cores=False)),
+        Family(compute.matmul_single_core, (6, 20), scope=Scope("matmul", many_cores=False)),
         Family(matmuls.matmul_height_sharded, (4, 10)),
         Family(matmuls.gemm_2d, (6, 15), "math_thread_cycles"),
         Family(noc.noc_flows, (3, 8), "cycles"),
         Family(noc.noc_batches, (6, 18), "cycles"),
-        Family(streaming.dram_copy, (10, 30)),
+        Family(streaming.dram_copy, (10, 30), scope=Scope("transfers")),
         Family(noc.dram_rate, (10, 30), "cycles"),
-        Family(row_ops.row_ops, fitted=False),
-        Family(streaming.model_eltwise, fitted=False),
-        Family(matmuls.model_matmul, fitted=False),
+        Family(row_ops.row_ops, fitted=False, scope=Scope("reduction")),
+        Family(streaming.model_eltwise, fitted=False, scope=Scope("elementwise")),
+        Family(matmuls.model_matmul, fitted=False, scope=Scope("matmul")),
     )
 }
 

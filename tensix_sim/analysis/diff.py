@@ -6,9 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from tensix_sim.analysis.expected_error import ExpectedError, expected_error
+from tensix_sim.analysis.plan_changes import is_faster_chip, outline, plan_changes, remark
 from tensix_sim.trace.model import THREADS, LineSummary, Trace
 
-_NOT_SETTINGS = ("parameters", "formats", "timing_only", "skip_ahead", "keep_going")
+_NOT_SETTINGS = ("parameters", "formats", "timing_only", "skip_ahead", "keep_going", "lock_step", "schedules")
 _LineKey = tuple[str, int, str]  # the line's text, which of its repeats it is, and the thread
 
 
@@ -18,6 +20,14 @@ class Change(Struct, frozen=True):
     a: int
     b: int
     delta: int
+
+
+class TimeChange(Struct, frozen=True):
+    """Nanoseconds in the two runs."""
+
+    a: float
+    b: float
+    delta: float
 
 
 class ThreadChange(Struct):
@@ -45,7 +55,10 @@ class LineChange(Struct):
 
 
 class Difference(Struct):
-    """`stalls` and `lines` hold only what changed, the largest change first."""
+    """`stalls` and `lines` hold only what changed, the largest change first.
+
+    `remark` says how the plan changed, or why a faster chip gave a slower run.
+    """
 
     cycles: Change
     bottleneck: tuple[str, str]
@@ -53,6 +66,10 @@ class Difference(Struct):
     threads: dict[str, ThreadChange]
     stalls: list[StallChange]
     lines: list[LineChange]
+    ns: TimeChange
+    mhz: tuple[float, float]
+    remark: str | None
+    expected_error: tuple[ExpectedError | None, ExpectedError | None]
 
 
 def diff(a: Trace, b: Trace) -> Difference:
@@ -63,10 +80,12 @@ def diff(a: Trace, b: Trace) -> Difference:
         for name, (old, new) in pairs.items()
         for reason in old.stalls | new.stalls
     ]
+    settings = _changed_settings(a.config, b.config)
+    changes = plan_changes(outline(a), outline(b))
     return Difference(
         _change(a.summary.cycles, b.summary.cycles),
         (a.summary.bottleneck, b.summary.bottleneck),
-        _changed_settings(a.config, b.config),
+        settings,
         {
             name: ThreadChange(
                 _change(old.busy, new.busy), _change(old.stalled, new.stalled), _change(old.idle, new.idle)
@@ -75,6 +94,10 @@ def diff(a: Trace, b: Trace) -> Difference:
         },
         sorted((each for each in stalls if each.cycles.delta), key=lambda each: -abs(each.cycles.delta)),
         sorted(filter(_size, _line_changes(a, b)), key=_size, reverse=True),
+        TimeChange(a.summary.ns, b.summary.ns, b.summary.ns - a.summary.ns),
+        (a.config["parameters"]["clock.mhz"], b.config["parameters"]["clock.mhz"]),
+        remark(changes, is_faster_chip(settings), b.summary.ns > a.summary.ns),
+        (expected_error(a.summary.launches), expected_error(b.summary.launches)),
     )
 
 

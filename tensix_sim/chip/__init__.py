@@ -2,7 +2,7 @@
 
 from tensix_sim.chip.files import load_chip, preset_names
 from tensix_sim.chip.floorplan import FloorPlan, Link, Node
-from tensix_sim.chip.parameters import Chip, Parameter, meaning, parameter_key
+from tensix_sim.chip.parameters import Chip, Parameter, is_speed_up, meaning, parameter_key
 
 __all__ = [
     "Chip",
@@ -10,6 +10,7 @@ __all__ = [
     "Link",
     "Node",
     "Parameter",
+    "is_speed_up",
     "load_chip",
     "meaning",
     "parameter_key",

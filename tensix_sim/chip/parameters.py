@@ -60,6 +60,15 @@ def meaning(key: str) -> Meaning:
     return _meanings()[table].get(name) or _meanings()[table]["*"]
 
 
+def is_speed_up(key: str, old: Any, new: Any) -> bool:
+    """Whether `key` is a cost that falls or a rate that rises."""
+    try:
+        kind, change = meaning(parameter_key(key)).kind, float(new) - float(old)
+    except (KeyError, TypeError, ValueError, OverflowError):  # not a number of the chip's
+        return False
+    return change < 0 if kind == "cycles" else change > 0 and kind in ("rate", "speed")
+
+
 @dataclass(frozen=True)
 class Chip:
     """`arch` names the chip whose arithmetic it has, and whose preset it was calibrated as."""

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tensix_sim.analysis.accuracy import Accuracy
+from tensix_sim.analysis.expected_error import ExpectedError, expected_error
 from tensix_sim.base.diagnostics import Diagnostic, has_error
 from tensix_sim.isa import ReductionSpec
 from tensix_sim.run.tensors import Array
@@ -37,6 +38,11 @@ class Result:
         return self.summary.ns
 
     @property
+    def expected_error(self) -> ExpectedError | None:
+        """How far a card's time is likely to be from `ns`."""
+        return expected_error(self.summary.launches)
+
+    @property
     def bottleneck(self) -> str:
         return self.summary.bottleneck
 
@@ -58,6 +64,7 @@ class Result:
         timing = {
             "cycles": summary.cycles,
             "ns": summary.ns,
+            "expected_error": self.expected_error,
             "bottleneck": summary.bottleneck,
             "threads": summary.threads,
             "launches": len(summary.launches),

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from tensix_sim.analysis.critical_path import Part, bottleneck_parts, path_parts
+from tensix_sim.analysis.expected_error import ExpectedError, expected_error
+from tensix_sim.analysis.plan_changes import outline, plan_changes, remark
 from tensix_sim.analysis.roofline import Roofline, roofline
 from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.chip import Chip, load_chip
@@ -35,7 +37,10 @@ class _Change(NamedTuple):
 
 
 class WhatIf(Struct):
-    """`flags` repeat the run, and `change` is the part of them that is new."""
+    """`flags` repeat the run, and `change` is the part of them that is new.
+
+    `remark` says how the plan changed, or why a faster chip gave a slower run.
+    """
 
     label: str
     kind: str
@@ -43,6 +48,8 @@ class WhatIf(Struct):
     change: list[str]
     cycles: int
     speedup: float
+    ns: float | None
+    remark: str | None
 
 
 class Refused(Struct):
@@ -65,6 +72,7 @@ class Explanation(Struct):
     not_possible: list[Refused]
     roofline: Roofline
     advice: str
+    expected_error: ExpectedError | None
 
 
 def explain(
@@ -93,7 +101,11 @@ def explain(
         new = merged(change.options, {"timing_only": True} if outcome.skipped_cycles or not followed else {})
         flags = flags_of(merged({"inputs": inputs}, options, new))
         speedup = max(summary.cycles, 1) / max(outcome.cycles, 1)
-        rows.append(WhatIf(change.label, change.kind, flags, flags_of(new), outcome.cycles, speedup))
+        replanned = plan_changes(outline(trace), outcome.plan, change.options)
+        said = remark(replanned, change.kind == "chip", speedup < 1)
+        rows.append(
+            WhatIf(change.label, change.kind, flags, flags_of(new), outcome.cycles, speedup, outcome.ns, said)
+        )
     rows.sort(key=lambda row: row.cycles)
 
     parts = path_parts(trace) if followed else bottleneck_parts(summary)
@@ -111,6 +123,7 @@ def explain(
         not_possible=refused,
         roofline=roofline(summary),
         advice=_advice(rows),
+        expected_error=expected_error(summary.launches),
     )
     return explanation, trace
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from tensix_sim import isa
 from tensix_sim.analysis.accuracy import Accuracy
+from tensix_sim.analysis.expected_error import ExpectedError
+from tensix_sim.analysis.plan_changes import Outline, outline
 from tensix_sim.base.diagnostics import BadInput, KernelFault, TensixError, bad_input
 from tensix_sim.run.options import flag
 from tensix_sim.run.plan import AnyProgram, Arrays, Shapes, find_program
@@ -50,6 +52,8 @@ class Outcome(msgspec.Struct, frozen=True):
     rel_rms: float | None = None
     pcc: float | None = None
     max_ulp: float | None = None
+    plan: Outline = {}
+    expected_error: ExpectedError | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ def outcome_of(result: Result) -> Outcome:
         rel_rms=worst.rel_rms if worst else None,
         pcc=worst.pcc if worst else None,
         max_ulp=worst.max_ulp if worst else None,
+        plan=outline(result.trace),
+        expected_error=result.expected_error,
     )
 
 

@@ -12,6 +12,8 @@ from typing import Any
 
 import msgspec
 
+from tensix_sim.analysis.expected_error import ExpectedError
+from tensix_sim.analysis.plan_changes import is_faster_chip, plan_changes, remark
 from tensix_sim.base.diagnostics import BadInput, bad_input
 from tensix_sim.chip import load_chip
 from tensix_sim.run.plan import AnyProgram
@@ -42,6 +44,7 @@ class Sweep:
     columns: tuple[str, ...]
     rows: list[Row]
     resumed: int
+    expected_errors: tuple[ExpectedError, ...] = ()
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -51,6 +54,17 @@ class Sweep:
 
     def __getitem__(self, index: int) -> Row:
         return self.rows[index]
+
+    @property
+    def fastest(self) -> list[Row]:
+        """The rows that take the least time."""
+        least = min((row["ns"] for row in self if row["status"] == "ok"), default=None)
+        return [row for row in self if row["status"] == "ok" and row["ns"] == least]
+
+    @property
+    def has_one_clock(self) -> bool:
+        """Whether cycles rank the points as time does."""
+        return len({f"{row['ns'] / row['cycles']:.9g}" for row in self if row["cycles"]}) <= 1
 
     def to_json(self) -> dict[str, Any]:
         """The object that `tensix-sim sweep --json` prints."""
@@ -83,7 +97,8 @@ def sweep(
 
     A point that fails is a row with its `reason`. Raises `BadInput` for what would fail at every point.
     """
-    points = _points(vary)
+    axes = _axes(vary)
+    points, sizes = [dict(zip(vary, each, strict=True)) for each in product(*axes)], list(map(len, axes))
     _require_settings(accuracy, workers, scheduler, options)
     subject = Subject.of(program, inputs, options)
     require_valid(subject, vary, accuracy)
@@ -110,13 +125,34 @@ def sweep(
 
     measures = (*_TIMING, *(_ACCURACY if accuracy else ()), *_STATE)
     rows = [
-        point | {measure: getattr(outcomes[number], measure) for measure in measures}
+        point
+        | {measure: getattr(outcomes[number], measure) for measure in measures}
+        | _error_columns(outcomes[number].expected_error)
+        | {"remark": _remark(number, points, sizes, outcomes)}
         for number, point in enumerate(points)
     ]
-    return Sweep(subject.name, tuple(vary), (*vary, *measures), rows, len(earlier))
+    errors = tuple(dict.fromkeys(filter(None, (outcomes[k].expected_error for k in range(len(points))))))
+    return Sweep(subject.name, tuple(vary), tuple(rows[0]), rows, len(earlier), errors)
 
 
-def _points(vary: Mapping[str, Iterable[Any]]) -> list[Row]:
+def _error_columns(error: ExpectedError | None) -> Row:
+    return {"expected_error": error and error.median, "error_family": error and error.family}
+
+
+def _remark(number: int, points: list[Row], sizes: list[int], outcomes: Mapping[int, Outcome]) -> str | None:
+    """On the step from the point before it along one key: the fastest-varying key that has such a step."""
+    point, outcome, stride = points[number], outcomes[number], 1
+    for key, size in reversed(list(zip(point, sizes, strict=True))):
+        if number // stride % size and outcome.ns and (before := outcomes[number - stride]).ns:
+            old, new = points[number - stride][key], point[key]
+            replanned = plan_changes(before.plan, outcome.plan, changes_of({key: new}))
+            if said := remark(replanned, is_faster_chip({key: (old, new)}), outcome.ns > (before.ns or 0)):
+                return f"against {key}={old}, {said}"
+        stride *= size
+    return None
+
+
+def _axes(vary: Mapping[str, Iterable[Any]]) -> list[list[Any]]:
     if not (isinstance(vary, Mapping) and vary):
         raise bad_input("bad-option", "there is nothing to vary", "give a key and its values: block=1,2,4")
     axes = []
@@ -127,7 +163,7 @@ def _points(vary: Mapping[str, Iterable[Any]]) -> list[Row]:
             raise bad_input("bad-option", f"'{key}' needs a list of values, not {values!r:.40}")
     if math.prod(map(len, axes)) > MAX_POINTS:
         raise bad_input("limit", f"the sweep has more than {MAX_POINTS:,} points", "split it, or thin it out")
-    return [dict(zip(vary, values, strict=True)) for values in product(*axes)]
+    return axes
 
 
 def _plain(value: Any) -> Any:

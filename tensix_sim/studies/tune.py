@@ -1,4 +1,4 @@
-"""`tune`: the fastest precision, fidelity, grid, block and depth whose error stays within a bound."""
+"""`tune`: the fastest precision, fidelity, grid, block, depth and k-block within a bound on the error."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from tensix_sim import isa
+from tensix_sim.analysis.expected_error import ExpectedError
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.chip import load_chip
 from tensix_sim.numerics import Fidelity
 from tensix_sim.run.options import PRECISIONS
 from tensix_sim.run.plan import AnyProgram
+from tensix_sim.run.result import Result
 from tensix_sim.studies.subject import (
     Outcome,
     Settings,
@@ -28,6 +30,7 @@ from tensix_sim.studies.workers import Runner
 
 _BLOCKS = (1, 2, 4, 8, 16, 32)
 _DEPTHS = (1, 2, 3, 4, 8)
+_K_BLOCKS = (1, 2, 4, 8, 16, 32)
 _ARITHMETIC = ("precision", "fidelity")
 _CLEAR_LEAD = 1.1
 _VALUES_TRIED_AGAIN = 4  # the best of each setting, once another setting has moved
@@ -41,6 +44,7 @@ class _Point(NamedTuple):
     grid: str | None = None
     block: int | None = None
     depth: int | None = None
+    k_block: int | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -51,20 +55,22 @@ class _Point(NamedTuple):
 
 
 class Setting(Struct):
-    """`error` is the relative RMS error of the worst output, and `flags` repeat the run."""
+    """`error` is the relative RMS error of the worst output, if measured. `flags` repeat the run."""
 
     settings: dict[str, Any]
     flags: list[str]
     cycles: int
-    error: float
+    error: float | None
     l1_bytes: int
+    ns: float | None
+    expected_error: ExpectedError | None
 
 
 class Tuning(Struct):
     """`front` goes from the fastest setting to the most accurate. `best` is None if none meets the bound."""
 
     program: str
-    max_error: float
+    max_error: float | None
     untuned_cycles: int
     runs: int
     front: list[Setting]
@@ -75,35 +81,53 @@ def tune(
     program: AnyProgram,
     inputs: Mapping[str, str],
     options: Settings,
-    max_error: float,
+    max_error: float | None,
     progress: Callable[[float], None] | None = None,
 ) -> Tuning:
-    """What `options` fix is not searched. `inputs` are files, so that flags can name them."""
-    if not 0 <= max_error < math.inf:
-        raise bad_input("bad-option", f"--max-error cannot be {max_error}", "give a share, such as 0.01")
-    subject = Subject.of(program, inputs, merged(options, {"skip_ahead": False}))
-    untuned = subject.run(Trial({}, values=True))
-    if not untuned.accuracy:
+    """What `options` fix is not searched. `inputs` are files, so that flags can name them.
+
+    With the option `timing_only` there is no `max_error`, and only the schedule is searched.
+    """
+    measured = not options.get("timing_only")
+    _require_bound(max_error, measured)
+    subject = Subject.of(program, inputs, merged(options, {"skip_ahead": False} if measured else {}))
+    untuned = subject.run(Trial({}, values=measured))
+    if measured and not untuned.accuracy:
         raise no_reference()
-    axes = _axes(subject, untuned.config)
+    axes = _axes(subject, untuned, measured)
     with Runner(subject) as runner:
-        search = _Search(runner, axes, values_vary=not isinstance(subject.program, isa.RowProgram))
-        search.run(_start(axes, untuned.config), max_error, progress or (lambda _: None))
+        search = _Search(runner, axes, max_error, values_vary=not isinstance(subject.program, isa.RowProgram))
+        search.run(_start(axes, untuned.config), progress or (lambda _: None))
     front = [
         Setting(
             point.settings,
             flags_of(merged({"inputs": inputs}, options, point.settings)),
-            search.outcomes[point].cycles or 0,
-            search.error(point),
-            search.outcomes[point].l1_bytes or 0,
+            outcome.cycles or 0,
+            search.error(point) if measured else None,
+            outcome.l1_bytes or 0,
+            outcome.ns,
+            outcome.expected_error,
         )
         for point in search.front()
+        for outcome in [search.outcomes[point]]
     ]
-    best = next((setting for setting in front if setting.error <= max_error), None)
+    best = next((setting for setting in front if (setting.error or 0) <= (max_error or 0)), None)
     return Tuning(subject.name, max_error, untuned.cycles, search.runs + 1, front, best)
 
 
-def _axes(subject: Subject, config: Settings) -> dict[str, Sequence[Any]]:
+def _require_bound(max_error: float | None, measured: bool) -> None:
+    if max_error is None and measured:
+        fix = "add --max-error 0.01, say, or --timing-only to keep the arithmetic as it is"
+        raise bad_input("usage", "--max-error is missing", fix)
+    if max_error is not None and not measured:
+        raise bad_input(
+            "bad-option", "--max-error cannot apply with --timing-only", "leave one of the two out"
+        )
+    if max_error is not None and not 0 <= max_error < math.inf:
+        raise bad_input("bad-option", f"--max-error cannot be {max_error}", "give a share, such as 0.01")
+
+
+def _axes(subject: Subject, untuned: Result, measured: bool) -> dict[str, Sequence[Any]]:
     """The values to try of each setting that the program takes and the user has left open."""
     options = subject.options
     chip = load_chip(options.get("chip", "wormhole"), options.get("overrides"))
@@ -114,8 +138,13 @@ def _axes(subject: Subject, config: Settings) -> dict[str, Sequence[Any]]:
         "grid": [grid_text(*grid) for grid in product(*sides)],
         "block": _BLOCKS,
         "depth": _DEPTHS,
+        "k_block": _K_BLOCKS,
     }
-    taken, fixed = {"fidelity", *sizes_in_force(subject, config)}, set(options)
+    taken, fixed = {"fidelity", *sizes_in_force(subject, untuned.config)}, set(options)
+    if not any(launch.multiplies for launch in untuned.summary.launches):
+        fixed.add("k_block")
+    if not measured:
+        fixed.update(_ARITHMETIC)
     if isinstance(subject.program, isa.RowProgram):
         taken.add("precision")
     else:
@@ -131,12 +160,14 @@ def _start(axes: Mapping[str, Sequence[Any]], config: Settings) -> _Point:
 class _Search:
     """Measures the error of every arithmetic, finds a schedule for the leader, and times the rest on it.
 
-    A compiled program's values do not depend on its schedule, so schedules are only timed. A hand-written
-    kernel's may (`values_vary`), so all its runs are measured.
+    Of a compiled program's schedule only the k-block changes its values, so the rest is only timed. Any
+    setting of a hand-written kernel may (`values_vary`). With no `max_error`, nothing is measured.
     """
 
-    def __init__(self, runner: Runner, axes: Mapping[str, Sequence[Any]], values_vary: bool) -> None:
-        self._runner, self._values_vary = runner, values_vary
+    def __init__(
+        self, runner: Runner, axes: Mapping[str, Sequence[Any]], max_error: float | None, values_vary: bool
+    ) -> None:
+        self._runner, self._max_error, self._values_vary = runner, max_error, values_vary
         self._arithmetic = {name: values for name, values in axes.items() if name in _ARITHMETIC}
         self._schedule = {name: values for name, values in axes.items() if name not in _ARITHMETIC}
         self._errors: dict[tuple[Any, ...], float | None] = {}
@@ -147,26 +178,26 @@ class _Search:
         return len(self.outcomes)
 
     def error(self, point: _Point) -> float:
-        error = self._errors.get(self._values_key(point))
+        error = 0.0 if self._max_error is None else self._errors.get(self._values_key(point))
         return math.inf if error is None else error
 
-    def run(self, start: _Point, max_error: float, progress: Callable[[float], None]) -> None:
+    def run(self, start: _Point, progress: Callable[[float], None]) -> None:
         choices = [
             dict(zip(self._arithmetic, each, strict=True)) for each in product(*self._arithmetic.values())
         ]
         points = [start.moved(choice) for choice in choices]
-        self._try(points, values=True)
+        self._try(points)
         # Of those that give the same error at the same cost, the first stands for all.
         distinct = {(self.error(point), self._cycles(point)): point for point in reversed(points)}.values()
         rivals = [point for point in distinct if not self._outclassed(point, distinct)]
-        leader, descended = self._leader(rivals, max_error), set[_Point]()
+        leader, descended = min(rivals, key=self._rank), set[_Point]()
         while leader not in descended:
             progress(1 - 0.7 ** (len(descended) + 1))
             tuned = self._descend(leader)
             schedule = {name: getattr(tuned, name) for name in self._schedule}
             self._try(rival.moved(schedule) for rival in rivals)
             descended |= {leader, tuned}
-            leader = self._leader([tuned, *self.outcomes], max_error)
+            leader = min(tuned, *self.outcomes, key=self._rank)
 
     def _outclassed(self, point: _Point, others: Iterable[_Point]) -> bool:
         """Whether another is as accurate, and so much faster that no schedule will turn that round."""
@@ -175,9 +206,10 @@ class _Search:
             for other in others
         )
 
-    def _leader(self, points: Iterable[_Point], max_error: float) -> _Point:
-        """The fastest within the bound, or else the most accurate."""
-        return min(points, key=lambda point: (max(self.error(point), max_error), self._cost(point)))
+    def _rank(self, point: _Point) -> tuple[float, ...]:
+        """The fastest within the bound comes first, or else the most accurate."""
+        error = self.error(point) if self.outcomes[point].cycles else math.inf
+        return max(error, self._max_error or 0), *self._cost(point)
 
     def front(self) -> list[_Point]:
         """The points that no other beats in both speed and accuracy, the fastest first."""
@@ -197,22 +229,24 @@ class _Search:
             for name, values in self._schedule.items():
                 line = {value: point.moved({name: value}) for value in values}
                 self._try(line.values())
-                point = min(point, *line.values(), key=self._cost)
-                ranked = sorted(zip(map(self._cost, line.values()), line, strict=True))
+                point = min(point, *line.values(), key=self._rank)
+                ranked = sorted(zip(map(self._rank, line.values()), line, strict=True))
                 self._schedule[name] = [value for _, value in ranked[:_VALUES_TRIED_AGAIN]]
         return point
 
-    def _try(self, points: Iterable[_Point], values: bool = False) -> None:
+    def _try(self, points: Iterable[_Point]) -> None:
         new = [point for point in dict.fromkeys(points) if point not in self.outcomes]
-        values = values or self._values_vary
-        outcomes = self._runner.outcomes([Trial(point.settings, values) for point in new])
-        for point, outcome in zip(new, outcomes, strict=True):
+        trials = [
+            Trial(point.settings, self._max_error is not None and self._values_key(point) not in self._errors)
+            for point in new
+        ]
+        for point, trial, outcome in zip(new, trials, self._runner.outcomes(trials), strict=True):
             self.outcomes[point] = outcome
-            if values:
+            if trial.values and outcome.cycles:
                 self._errors[self._values_key(point)] = outcome.rel_rms
 
     def _values_key(self, point: _Point) -> tuple[Any, ...]:
-        return point if self._values_vary else (point.precision, point.fidelity)
+        return point if self._values_vary else (point.precision, point.fidelity, point.k_block)
 
     def _cycles(self, point: _Point) -> float:
         return self.outcomes[point].cycles or math.inf

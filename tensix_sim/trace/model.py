@@ -98,6 +98,8 @@ class LaunchSummary(Struct):
     thread_cycles: dict[str, float]
     spans: list[ThreadSpan] = []
     multiplies: bool = False  # whether it multiplies matrices
+    reduces: bool = False  # whether the FPU takes sums or maxima
+    computes: bool = True  # whether any core packs a result
 
 
 class Summary(Struct):

@@ -9,7 +9,7 @@ from rich.table import Table
 from tensix_sim.analysis.critical_path import Part
 from tensix_sim.studies.explain import UNITS, Explanation
 from tensix_sim.trace.model import THREADS, Trace
-from tensix_sim.views.terminal import plain, print_notes, settings_line, table
+from tensix_sim.views.terminal import plain, print_expected_errors, print_notes, settings_line, table
 from tensix_sim.views.words import thread_name
 
 _MOST_LINES = 10
@@ -31,8 +31,14 @@ def print_explanation(out: Console, found: Explanation, trace: Trace) -> None:
     out.print(_lines(found, trace))
     out.print()
     out.print(_changes(found))
+    remarks = defaultdict(list)
+    for row in found.what_if:
+        remarks[row.remark].append(row.label)
+    for said in filter(None, remarks):
+        out.print(plain(f"With {', or '.join(remarks[said])}, {said}.", "dim"))
     for refused in found.not_possible:
         out.print(plain(f"Not possible: {refused.label}: {refused.reason}", "dim"))
+    print_expected_errors(out, [found.expected_error])
     print_notes(out, trace.notes)
     out.print(plain(f"\n{_roofline(found)}"), soft_wrap=True)
     out.print(plain(found.advice, "bold"), soft_wrap=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 
 from tensix_sim.analysis.accuracy import Accuracy
+from tensix_sim.analysis.expected_error import expected_error
 from tensix_sim.trace.model import Summary, Trace
 from tensix_sim.views.html import render_html
 from tensix_sim.views.words import (
@@ -24,6 +25,7 @@ def notebook_html(trace: Trace, accuracy: Mapping[str, Accuracy]) -> str:
     title = escape(f"{trace.config['program']} on {trace.config['chip']}")
     if summary.launches:
         timing = f"{summary.cycles:,} cycles, {summary.ns / 1000:,.1f} µs. {verdict(trace)}"
+        timing += f" {expected_error(summary.launches)}"
         parts = [f"<p><b>{title}</b>: {escape(timing)}</p>", _threads(summary)]
     else:
         parts = [f"<p><b>{title}</b>: the reference's values, with no timing.</p>"]

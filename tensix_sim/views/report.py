@@ -10,7 +10,7 @@ from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.isa import ReductionSpec
 from tensix_sim.run.result import Result
 from tensix_sim.trace.model import Summary, ThreadSummary
-from tensix_sim.views.terminal import plain, print_notes, settings_line, table
+from tensix_sim.views.terminal import plain, print_expected_errors, print_notes, settings_line, table
 from tensix_sim.views.words import MEASURES, accuracy_cells, output_label, verdict
 
 _BAR_WIDTH = 24
@@ -39,6 +39,7 @@ def print_report(out: Console, result: Result, given: Collection[str]) -> None:
         out.print()
         out.print(plain(verdict(result.trace)))
         out.print(_resources(summary))
+        print_expected_errors(out, [result.expected_error])
     out.print()
     out.print(_outputs(config["outputs"], result.accuracy))
     left_out = [name for name in config["inputs"] if name not in given]

@@ -11,11 +11,13 @@ from tensix_sim.views.words import figure
 
 _COLUMNS = {
     "cycles": ("cycles", ","),
+    "ns": ("ns", ",.0f"),
     "bottleneck": ("<bottleneck", ""),
     "l1_bytes": ("L1 bytes", ","),
     "rel_rms": ("rel. RMS", ".2e"),
     "pcc": ("PCC", ".6f"),
 }
+_MOST_REMARKS = 6
 
 
 def sweep_csv(swept: Sweep) -> str:
@@ -29,25 +31,42 @@ def print_sweep(out: Console, swept: Sweep) -> None:
     for cells in _rows(swept):
         made.add_row(*map(plain, cells))
     out.print(made)
-    out.print(plain(_counts(swept), "dim"))
+    for line in _footer(swept):
+        out.print(plain(line, "dim"), soft_wrap=True)
 
 
 def sweep_html(swept: Sweep) -> str:
     from tensix_sim.views.notebook import table_html
 
-    return table_html((header.lstrip("<") for header in _headers(swept)), _rows(swept), _counts(swept))
+    return table_html(
+        (header.lstrip("<") for header in _headers(swept)), _rows(swept), " ".join(_footer(swept))
+    )
+
+
+def _measures(swept: Sweep) -> list[str]:
+    return [name for name in _COLUMNS if name in swept.columns and not (name == "ns" and swept.has_one_clock)]
 
 
 def _headers(swept: Sweep) -> list[str]:
-    return [*swept.varied, *(header for name, (header, _) in _COLUMNS.items() if name in swept.columns), "<"]
+    return [*swept.varied, *(_COLUMNS[name][0] for name in _measures(swept)), "<"]
 
 
 def _rows(swept: Sweep) -> Iterator[list[str]]:
-    fastest = min((row["cycles"] for row in swept if row["status"] == "ok"), default=None)
+    fastest, shown = set(map(id, swept.fastest)), _measures(swept)
     for row in swept:
-        measures = [figure(row[name], style) for name, (_, style) in _COLUMNS.items() if name in row]
-        remarks = ["fastest"] * (row["cycles"] == fastest) + ["skipped ahead"] * bool(row["skipped_cycles"])
+        measures = [figure(row[name], _COLUMNS[name][1]) for name in shown]
+        remarks = ["fastest"] * (id(row) in fastest) + ["skipped ahead"] * bool(row["skipped_cycles"])
         yield [*(str(row[key]) for key in swept.varied), *measures, row["reason"] or ", ".join(remarks)]
+
+
+def _footer(swept: Sweep) -> Iterator[str]:
+    remarked = [row for row in swept if row.get("remark")]
+    for row in remarked[:_MOST_REMARKS]:
+        yield f"At {', '.join(f'{key}={row[key]}' for key in swept.varied)}, {row['remark']}."
+    if len(remarked) > _MOST_REMARKS:
+        yield f"--csv and --json have remarks on {len(remarked) - _MOST_REMARKS:,} more points."
+    yield from map(str, swept.expected_errors)
+    yield _counts(swept)
 
 
 def _counts(swept: Sweep) -> str:

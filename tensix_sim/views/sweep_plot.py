@@ -13,7 +13,7 @@ from tensix_sim.studies.sweep import Row, Sweep
 from tensix_sim.views.words import printable
 
 _SUFFIXES = (".png", ".svg", ".pdf")
-_MEASURES = {"cycles": "cycles", "rel_rms": "relative RMS error"}
+_MEASURES = {"cycles": "cycles", "ns": "time (ns)", "rel_rms": "relative RMS error"}
 _MARKERS = "os^D"
 _COLOURS = 10  # in matplotlib's cycle
 _MOST_LINES_NAMED = 20
@@ -32,7 +32,7 @@ def save_plot(swept: Sweep, path: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    measures = [measure for measure in _MEASURES if measure in swept.columns]
+    measures = ["cycles" if swept.has_one_clock else "ns", *["rel_rms"] * ("rel_rms" in swept.columns)]
     with (
         matplotlib.rc_context({"text.parse_math": False}),
         warnings.catch_warnings(),

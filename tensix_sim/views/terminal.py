@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tensix_sim.analysis.expected_error import ExpectedError
 from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.views.words import printable, with_short_paths
 
@@ -57,6 +58,11 @@ def settings_line(config: Mapping[str, Any]) -> str:
 def print_notes(out: Console, notes: Iterable[str]) -> None:
     for note in notes:
         out.print(plain(f"Note: {note}", "dim"))
+
+
+def print_expected_errors(out: Console, errors: Iterable[ExpectedError | None]) -> None:
+    for error in dict.fromkeys(filter(None, errors)):
+        out.print(plain(error, "dim"), soft_wrap=True)
 
 
 def print_diagnostics(out: Console, diagnostics: Iterable[Diagnostic]) -> None:

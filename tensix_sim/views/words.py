@@ -45,6 +45,10 @@ def with_short_paths(text: str) -> str:
     return text.replace(str(FOLDER), "programs")
 
 
+def sentence(phrase: str) -> str:
+    return f"{phrase[:1].upper()}{phrase[1:]}."
+
+
 def figure(value: object, style: str) -> str:
     """A table's cell, with a dash for what is undefined."""
     return "-" if value is None else format(value, style)

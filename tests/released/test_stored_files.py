@@ -89,7 +89,7 @@ def test_a_sweep_keeps_its_fields_and_columns():
     report = tensix_sim(f"{SWEEP} --workers 0 --csv now.csv --journal now.jsonl --json").json
     assert lost(report, stored("sweep.json"), same_kind) == []
     now, before = (next(csv.reader(Path(name).read_text().splitlines())) for name in ("now.csv", "sweep.csv"))
-    assert now[: len(before)] == before
+    assert now[: len(before) - 1] == before[:-1] and now[-1] == before[-1] == "schema"
 
 
 def test_a_journal_opens_whole_but_its_times_are_not_passed_off_as_todays():
