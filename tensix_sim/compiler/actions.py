@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -162,6 +163,8 @@ def sfpu(op: str, value: Value, offsets: tuple[int, ...], params: tuple[float, .
     is_narrow = value.precision == "bf16"
     if is_narrow and (call.rounds or (approx and op in _UNROUNDED_IF_APPROXIMATE)):
         options["round_before_store"] = True
+    if "approx" in signature(getattr(tt, call.name)).parameters:  # some calls ignore the program's setting
+        options["approx"] = approx
     if is_narrow and op == "fill":
         params = tuple(quantize(np.array(params, np.float32), Format.BF16).tolist())
     if call.has_vector_mode and op == value.op and (value.length <= FACE or op == "add_even"):

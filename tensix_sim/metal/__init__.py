@@ -1,9 +1,14 @@
-"""The kernel API, with the names, argument order and rules of TT-Metalium: `import metal as tt`."""
+"""The kernel API, with the names, argument order and rules of TT-Metalium: `import metal as tt`.
 
-from typing import TYPE_CHECKING
+Each module of calls lists its own in `__all__`, and the SFPU's are made from its table of functions.
+"""
 
-from tensix_sim.base.diagnostics import suggest
+# ruff: noqa: F403, RUF022
+
+from collections.abc import Callable
+
 from tensix_sim.machine.tensor import Tensor
+from tensix_sim.metal import compute, configure, made_tiles
 from tensix_sim.metal.buffers import (
     CircularBuffer,
     cb_pop_front,
@@ -14,108 +19,9 @@ from tensix_sim.metal.buffers import (
     get_tile_size,
     get_write_ptr,
 )
-from tensix_sim.metal.compute import (
-    acquire_dst,
-    add_reuse_dest_tiles,
-    add_tiles,
-    add_tiles_bcast,
-    add_tiles_bcast_cols,
-    add_tiles_bcast_rows,
-    add_tiles_bcast_scalar,
-    binary_dest_reuse_tiles,
-    copy_tile,
-    matmul_block,
-    matmul_tiles,
-    mul_reuse_dest_tiles,
-    mul_tiles,
-    mul_tiles_bcast,
-    mul_tiles_bcast_cols,
-    mul_tiles_bcast_rows,
-    mul_tiles_bcast_scalar,
-    pack_block,
-    pack_tile,
-    reduce_tile,
-    release_dst,
-    sub_reuse_dest_tiles,
-    sub_tiles,
-    sub_tiles_bcast,
-    sub_tiles_bcast_cols,
-    sub_tiles_bcast_rows,
-    sub_tiles_bcast_scalar,
-    tile_regs_acquire,
-    tile_regs_commit,
-    tile_regs_release,
-    tile_regs_wait,
-    transpose_tile,
-)
-from tensix_sim.metal.configure import (
-    add_bcast_cols_init,
-    add_bcast_rows_init,
-    add_bcast_scalar_init,
-    add_init,
-    add_reuse_dest_init,
-    binary_dest_reuse_tiles_init,
-    binary_op_init_common,
-    compute_kernel_hw_startup,
-    copy_init,
-    copy_tile_to_dst_init_short_with_dt,
-    init_sfpu,
-    matmul_block_init,
-    matmul_init,
-    mm_block_init,
-    mm_init,
-    mul_bcast_cols_init,
-    mul_bcast_rows_init,
-    mul_bcast_scalar_init,
-    mul_init,
-    mul_reuse_dest_init,
-    pack_reconfig_data_format,
-    pack_reconfig_l1_acc,
-    pack_relu_config,
-    reconfig_data_format,
-    reconfig_data_format_srca,
-    reconfig_data_format_srcb,
-    reduce_init,
-    reduce_uninit,
-    sub_bcast_cols_init,
-    sub_bcast_rows_init,
-    sub_bcast_scalar_init,
-    sub_init,
-    sub_reuse_dest_init,
-    transpose_init,
-    transpose_wh_init,
-)
+from tensix_sim.metal.compute import *
+from tensix_sim.metal.configure import *
 from tensix_sim.metal.control import loop, source, zone
-from tensix_sim.metal.custom import (
-    add_even_tile,
-    add_even_tile_init,
-    bcast_col_tile,
-    bcast_col_tile_init,
-    butterfly_tile,
-    butterfly_tile_init,
-    codes_tile,
-    codes_tile_init,
-    codes_unary_tile,
-    codes_unary_tile_init,
-    fill_padding_tile,
-    fill_padding_tile_init,
-    lane_add_tile,
-    lane_add_tile_init,
-    lane_total_tile,
-    lane_total_tile_init,
-    match_tile,
-    match_tile_init,
-    row_max_tile,
-    row_max_tile_init,
-    scale_tile,
-    scale_tile_init,
-    splice_tile,
-    splice_tile_init,
-    stretch_tile,
-    stretch_tile_init,
-    turn_pairs_tile,
-    turn_pairs_tile_init,
-)
 from tensix_sim.metal.dataflow import (
     Noc,
     NocAddress,
@@ -143,12 +49,7 @@ from tensix_sim.metal.dataflow import (
     noc_semaphore_wait,
     noc_semaphore_wait_min,
 )
-from tensix_sim.metal.made_tiles import (
-    generate_bcast_col_scalar,
-    generate_padding_mask,
-    generate_reduce_scaler,
-    l1_write_tile,
-)
+from tensix_sim.metal.made_tiles import *
 from tensix_sim.metal.options import (
     BroadcastType,
     DestReuse,
@@ -159,250 +60,41 @@ from tensix_sim.metal.options import (
     VectorMode,
 )
 from tensix_sim.metal.program import Core, Program, Semaphore
-from tensix_sim.metal.sfpu import (
-    abs_tile,
-    abs_tile_init,
-    add_binary_tile,
-    add_binary_tile_init,
-    add_unary_tile,
-    binary_max_tile,
-    binary_max_tile_init,
-    binary_min_tile,
-    binary_min_tile_init,
-    binop_with_scalar_tile_init,
-    div_binary_tile,
-    div_binary_tile_init,
-    div_unary_tile,
-    exp_tile,
-    exp_tile_init,
-    f16_tile,
-    f16_tile_init,
-    fill_tile,
-    fill_tile_init,
-    gelu_tile,
-    gelu_tile_init,
-    log1p_tile,
-    log1p_tile_init,
-    log_tile,
-    log_tile_init,
-    mad_tile,
-    mad_tile_init,
-    mask_tile,
-    mask_tile_init,
-    mul_binary_tile,
-    mul_binary_tile_init,
-    mul_unary_tile,
-    negative_tile,
-    negative_tile_init,
-    recip_tile,
-    recip_tile_init,
-    relu_tile,
-    relu_tile_init,
-    rsqrt_tile,
-    rsqrt_tile_init,
-    rsub_unary_tile,
-    sigmoid_tile,
-    sigmoid_tile_init,
-    silu_tile,
-    silu_tile_init,
-    softplus_tile,
-    softplus_tile_init,
-    sqrt_tile,
-    sqrt_tile_init,
-    square_tile,
-    square_tile_init,
-    sub_binary_tile,
-    sub_binary_tile_init,
-    sub_unary_tile,
-    tanh_tile,
-    tanh_tile_init,
-    typecast_tile,
-    typecast_tile_init,
-)
+from tensix_sim.metal.sfpu import SFPU_CALLS
 from tensix_sim.metal.symbol import Index, Symbol
-from tensix_sim.metal.unmodelled import unmodelled
+from tensix_sim.metal.unmodelled import missing_call
 from tensix_sim.metal.work import split_work_to_cores
 
-# Older and other spellings.
-copy_tile_init = copy_init
-copy_tile_to_dst_init_short = copy_init
-unary_op_init_common = init_sfpu
-transpose_wh_tile = transpose_tile
-transpose_wh_init_short = transpose_init
-add_tiles_init = add_init
-sub_tiles_init = sub_init
-mul_tiles_init = mul_init
-mm_init_short = matmul_init
-mm_block_init_short = matmul_block_init
-pack_tile_block = pack_block
-add_reuse_dest_tiles_init = add_reuse_dest_init
-sub_reuse_dest_tiles_init = sub_reuse_dest_init
-mul_reuse_dest_tiles_init = mul_reuse_dest_init
-sub_unary_tile_init = binop_with_scalar_tile_init
-rsub_unary_tile_init = binop_with_scalar_tile_init
-div_unary_tile_init = binop_with_scalar_tile_init
-transpose_tile_init = transpose_init
-sub_tiles_bcast_scalar_init_short = sub_bcast_scalar_init
-neg_tile = negative_tile
-neg_tile_init = negative_tile_init
-ln_tile = log_tile
-ln_tile_init = log_tile_init
-add_unary_tile_init = binop_with_scalar_tile_init
-mul_unary_tile_init = binop_with_scalar_tile_init
-add_bcast_rows_init_short = add_bcast_rows_init
-add_bcast_cols_init_short = add_bcast_cols_init
-add_bcast_scalar_init_short = add_bcast_scalar_init
-sub_bcast_rows_init_short = sub_bcast_rows_init
-sub_bcast_cols_init_short = sub_bcast_cols_init
-sub_bcast_scalar_init_short = sub_bcast_scalar_init
-mul_bcast_rows_init_short = mul_bcast_rows_init
-mul_bcast_cols_init_short = mul_bcast_cols_init
-mul_bcast_scalar_init_short = mul_bcast_scalar_init
-mul_tiles_bcast_scalar_init_short = mul_bcast_scalar_init
+globals().update(SFPU_CALLS)
 
 __all__ = [
-    "BroadcastType",
-    "CircularBuffer",
     "Core",
-    "DestReuse",
     "Index",
-    "Noc",
-    "NocAddress",
-    "PoolType",
     "Program",
-    "ReduceDim",
-    "ReluType",
     "Semaphore",
-    "SrcOrder",
     "Symbol",
     "Tensor",
-    "VectorMode",
-    "abs_tile",
-    "abs_tile_init",
-    "acquire_dst",
-    "add_bcast_cols_init",
-    "add_bcast_cols_init_short",
-    "add_bcast_rows_init",
-    "add_bcast_rows_init_short",
-    "add_bcast_scalar_init",
-    "add_bcast_scalar_init_short",
-    "add_binary_tile",
-    "add_binary_tile_init",
-    "add_even_tile",
-    "add_even_tile_init",
-    "add_init",
-    "add_reuse_dest_init",
-    "add_reuse_dest_tiles",
-    "add_reuse_dest_tiles_init",
-    "add_tiles",
-    "add_tiles_bcast",
-    "add_tiles_bcast_cols",
-    "add_tiles_bcast_rows",
-    "add_tiles_bcast_scalar",
-    "add_tiles_init",
-    "add_unary_tile",
-    "add_unary_tile_init",
-    "bcast_col_tile",
-    "bcast_col_tile_init",
-    "binary_dest_reuse_tiles",
-    "binary_dest_reuse_tiles_init",
-    "binary_max_tile",
-    "binary_max_tile_init",
-    "binary_min_tile",
-    "binary_min_tile_init",
-    "binary_op_init_common",
-    "binop_with_scalar_tile_init",
-    "butterfly_tile",
-    "butterfly_tile_init",
+    "loop",
+    "source",
+    "split_work_to_cores",
+    "zone",
+]
+__all__ += ["BroadcastType", "DestReuse", "PoolType", "ReduceDim", "ReluType", "SrcOrder", "VectorMode"]
+__all__ += [name for module in (compute, configure, made_tiles) for name in module.__all__]
+__all__ += [
+    "CircularBuffer",
     "cb_pop_front",
     "cb_push_back",
     "cb_reserve_back",
     "cb_wait_front",
-    "codes_tile",
-    "codes_tile_init",
-    "codes_unary_tile",
-    "codes_unary_tile_init",
-    "compute_kernel_hw_startup",
-    "copy_init",
-    "copy_tile",
-    "copy_tile_init",
-    "copy_tile_to_dst_init_short",
-    "copy_tile_to_dst_init_short_with_dt",
-    "div_binary_tile",
-    "div_binary_tile_init",
-    "div_unary_tile",
-    "div_unary_tile_init",
-    "exp_tile",
-    "exp_tile_init",
-    "f16_tile",
-    "f16_tile_init",
-    "fill_padding_tile",
-    "fill_padding_tile_init",
-    "fill_tile",
-    "fill_tile_init",
-    "gelu_tile",
-    "gelu_tile_init",
-    "generate_bcast_col_scalar",
-    "generate_padding_mask",
-    "generate_reduce_scaler",
-    "get_noc_addr",
-    "get_noc_addr_from_bank_id",
-    "get_noc_multicast_addr",
     "get_read_ptr",
     "get_tile_size",
     "get_write_ptr",
-    "init_sfpu",
-    "l1_write_tile",
-    "lane_add_tile",
-    "lane_add_tile_init",
-    "lane_total_tile",
-    "lane_total_tile_init",
-    "ln_tile",
-    "ln_tile_init",
-    "log1p_tile",
-    "log1p_tile_init",
-    "log_tile",
-    "log_tile_init",
-    "loop",
-    "mad_tile",
-    "mad_tile_init",
-    "mask_tile",
-    "mask_tile_init",
-    "match_tile",
-    "match_tile_init",
-    "matmul_block",
-    "matmul_block_init",
-    "matmul_init",
-    "matmul_tiles",
-    "mm_block_init",
-    "mm_block_init_short",
-    "mm_init",
-    "mm_init_short",
-    "mul_bcast_cols_init",
-    "mul_bcast_cols_init_short",
-    "mul_bcast_rows_init",
-    "mul_bcast_rows_init_short",
-    "mul_bcast_scalar_init",
-    "mul_bcast_scalar_init_short",
-    "mul_binary_tile",
-    "mul_binary_tile_init",
-    "mul_init",
-    "mul_reuse_dest_init",
-    "mul_reuse_dest_tiles",
-    "mul_reuse_dest_tiles_init",
-    "mul_tiles",
-    "mul_tiles_bcast",
-    "mul_tiles_bcast_cols",
-    "mul_tiles_bcast_rows",
-    "mul_tiles_bcast_scalar",
-    "mul_tiles_bcast_scalar_init_short",
-    "mul_tiles_init",
-    "mul_unary_tile",
-    "mul_unary_tile_init",
-    "neg_tile",
-    "neg_tile_init",
-    "negative_tile",
-    "negative_tile_init",
+    "Noc",
+    "NocAddress",
+    "get_noc_addr",
+    "get_noc_addr_from_bank_id",
+    "get_noc_multicast_addr",
     "noc",
     "noc_async_atomic_barrier",
     "noc_async_read",
@@ -423,93 +115,9 @@ __all__ = [
     "noc_semaphore_set_remote",
     "noc_semaphore_wait",
     "noc_semaphore_wait_min",
-    "pack_block",
-    "pack_reconfig_data_format",
-    "pack_reconfig_l1_acc",
-    "pack_relu_config",
-    "pack_tile",
-    "pack_tile_block",
-    "recip_tile",
-    "recip_tile_init",
-    "reconfig_data_format",
-    "reconfig_data_format_srca",
-    "reconfig_data_format_srcb",
-    "reduce_init",
-    "reduce_tile",
-    "reduce_uninit",
-    "release_dst",
-    "relu_tile",
-    "relu_tile_init",
-    "row_max_tile",
-    "row_max_tile_init",
-    "rsqrt_tile",
-    "rsqrt_tile_init",
-    "rsub_unary_tile",
-    "rsub_unary_tile_init",
-    "scale_tile",
-    "scale_tile_init",
-    "sigmoid_tile",
-    "sigmoid_tile_init",
-    "silu_tile",
-    "silu_tile_init",
-    "softplus_tile",
-    "softplus_tile_init",
-    "source",
-    "splice_tile",
-    "splice_tile_init",
-    "split_work_to_cores",
-    "sqrt_tile",
-    "sqrt_tile_init",
-    "square_tile",
-    "square_tile_init",
-    "stretch_tile",
-    "stretch_tile_init",
-    "sub_bcast_cols_init",
-    "sub_bcast_cols_init_short",
-    "sub_bcast_rows_init",
-    "sub_bcast_rows_init_short",
-    "sub_bcast_scalar_init",
-    "sub_bcast_scalar_init_short",
-    "sub_binary_tile",
-    "sub_binary_tile_init",
-    "sub_init",
-    "sub_reuse_dest_init",
-    "sub_reuse_dest_tiles",
-    "sub_reuse_dest_tiles_init",
-    "sub_tiles",
-    "sub_tiles_bcast",
-    "sub_tiles_bcast_cols",
-    "sub_tiles_bcast_rows",
-    "sub_tiles_bcast_scalar",
-    "sub_tiles_bcast_scalar_init_short",
-    "sub_tiles_init",
-    "sub_unary_tile",
-    "sub_unary_tile_init",
-    "tanh_tile",
-    "tanh_tile_init",
-    "tile_regs_acquire",
-    "tile_regs_commit",
-    "tile_regs_release",
-    "tile_regs_wait",
-    "transpose_init",
-    "transpose_tile",
-    "transpose_tile_init",
-    "transpose_wh_init",
-    "transpose_wh_init_short",
-    "transpose_wh_tile",
-    "turn_pairs_tile",
-    "turn_pairs_tile_init",
-    "typecast_tile",
-    "typecast_tile_init",
-    "unary_op_init_common",
-    "zone",
 ]
+__all__ += SFPU_CALLS
 
-if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> object:
-        if refusal := unmodelled(name):
-            return refusal
-        raise AttributeError(
-            f"the kernel API has no '{name}' (misspelt, or not modelled): {suggest(name, __all__)}"
-        )
+def __getattr__(name: str) -> Callable[..., None]:
+    return missing_call(name, __all__)

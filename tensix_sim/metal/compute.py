@@ -20,8 +20,16 @@ from tensix_sim.machine.instructions import (
     Unpack,
 )
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
-from tensix_sim.metal.configure import binary_name, broadcast_name, named, reduction, reuse_init_name
-from tensix_sim.metal.options import BroadcastType, DestReuse, option
+from tensix_sim.metal.naming import calls_of, named
+from tensix_sim.metal.options import (
+    BroadcastType,
+    DestReuse,
+    binary_name,
+    broadcast_name,
+    option,
+    reduction,
+    reuse_init_name,
+)
 from tensix_sim.metal.recorder import compute_kernel
 from tensix_sim.metal.symbol import Index, as_int
 
@@ -218,3 +226,10 @@ def pack_block(dst: Index, cb: Buffer, count: int) -> None:
     """Pack `count` Dst slots, from `dst` on, to the next reserved pages of `cb`."""
     for offset in range(as_int(count, "the number of tiles")):
         pack_tile(dst + offset, cb)
+
+
+# Older spellings
+transpose_wh_tile = transpose_tile
+pack_tile_block = pack_block
+
+__all__ = calls_of(__name__)

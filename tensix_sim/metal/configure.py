@@ -1,30 +1,26 @@
 """The compute kernel's set-up calls: start-up, formats, and the init of each FPU operation."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.machine.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
-from tensix_sim.metal.options import BroadcastType, DestReuse, PoolType, ReduceDim, ReluType, SrcOrder, option
+from tensix_sim.metal.naming import calls_of, named
+from tensix_sim.metal.options import (
+    BroadcastType,
+    ReluType,
+    SrcOrder,
+    broadcast_name,
+    option,
+    reduction,
+    reuse_init_name,
+    stated,
+)
 from tensix_sim.metal.recorder import Recorder, compute_kernel
-from tensix_sim.metal.symbol import as_int
 from tensix_sim.numerics import Format
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Buffer = CircularBuffer
-
-
-def named(function: Function, name: str, doc: str) -> Function:
-    """Give a call that was made by a factory its own name and docstring."""
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
-
-
-def stated(**arguments: int | None) -> tuple[tuple[str, int], ...]:
-    """The optional arguments that an init was given."""
-    return tuple((name, as_int(value, name)) for name, value in arguments.items() if value is not None)
 
 
 def _format(recorder: Recorder, cb: Buffer | None) -> Format | None:
@@ -197,10 +193,6 @@ def mul_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None) -> None:
     _init("mul_init", cb_a, cb_b)
 
 
-def broadcast_name(dim: BroadcastType) -> str:
-    return "bcast_scalar" if dim is BroadcastType.SCALAR else f"bcast_{dim}s"
-
-
 def _broadcast_init(op: str, dim: BroadcastType) -> Callable[[Buffer, Buffer], None]:
     name = f"{op}_{broadcast_name(dim)}_init"
 
@@ -219,18 +211,6 @@ sub_bcast_rows_init, sub_bcast_cols_init, sub_bcast_scalar_init = (
 mul_bcast_rows_init, mul_bcast_cols_init, mul_bcast_scalar_init = (
     _broadcast_init("mul", d) for d in BroadcastType
 )
-
-
-def binary_name(op: str) -> Any:
-    """`add`, `sub` or `mul`, from that word or Metalium's ELWADD and the like."""
-    word = str(op).lower().rpartition("::")[2].removeprefix("elw")
-    if word not in ("add", "sub", "mul"):
-        raise bad_input("bad-argument", f"the operation is 'add', 'sub' or 'mul', not {op!r}")
-    return word
-
-
-def reuse_init_name(op: str, side: str) -> str:
-    return f"{binary_name(op)}_reuse_dest_init<{option(DestReuse, side)}>"
 
 
 def binary_dest_reuse_tiles_init(op: str, side: str, cb: Buffer) -> None:
@@ -265,12 +245,6 @@ def matmul_block_init(
     _init("matmul_init", cb_left, cb_right, transpose=transpose, sizes=stated(ct=ct, rt=rt, kt=kt))
 
 
-def reduction(op: str, dim: str) -> tuple[Any, Any, str]:
-    """A reduction's operation and dimension, and the name of its init."""
-    pool, along = "max" if option(PoolType, op) is PoolType.MAX else "sum", option(ReduceDim, dim).value
-    return pool, along, f"reduce_init<{pool}, {along}>"
-
-
 def reduce_init(op: str, dim: str, cb: Buffer, cb_scaler: Buffer, cb_out: Buffer | None = None) -> None:
     """Set up for `reduce_tile`. Until `reduce_uninit`, packs zero all but the reduced row or column."""
     _, along, name = reduction(op, dim)
@@ -280,3 +254,28 @@ def reduce_init(op: str, dim: str, cb: Buffer, cb_scaler: Buffer, cb_out: Buffer
 def reduce_uninit(cb: Buffer | None = None) -> None:
     """Remove the packer mask that `reduce_init` set. The buffer that some releases pass has no effect."""
     compute_kernel("reduce_uninit").emit(PackMode("reduce_uninit", "mask", None), MATH, PACK)
+
+
+# Older spellings
+copy_tile_init = copy_tile_to_dst_init_short = copy_init
+unary_op_init_common = init_sfpu
+transpose_wh_init_short = transpose_tile_init = transpose_init
+add_tiles_init = add_init
+sub_tiles_init = sub_init
+mul_tiles_init = mul_init
+mm_init_short = matmul_init
+mm_block_init_short = matmul_block_init
+add_reuse_dest_tiles_init = add_reuse_dest_init
+sub_reuse_dest_tiles_init = sub_reuse_dest_init
+mul_reuse_dest_tiles_init = mul_reuse_dest_init
+sub_tiles_bcast_scalar_init_short = sub_bcast_scalar_init_short = sub_bcast_scalar_init
+add_bcast_rows_init_short = add_bcast_rows_init
+add_bcast_cols_init_short = add_bcast_cols_init
+add_bcast_scalar_init_short = add_bcast_scalar_init
+sub_bcast_rows_init_short = sub_bcast_rows_init
+sub_bcast_cols_init_short = sub_bcast_cols_init
+mul_bcast_rows_init_short = mul_bcast_rows_init
+mul_bcast_cols_init_short = mul_bcast_cols_init
+mul_bcast_scalar_init_short = mul_tiles_bcast_scalar_init_short = mul_bcast_scalar_init
+
+__all__ = calls_of(__name__)

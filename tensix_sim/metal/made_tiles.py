@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.machine.instructions import StoreTile
 from tensix_sim.metal.buffers import CircularBuffer, cb_push_back, cb_reserve_back, get_write_ptr
+from tensix_sim.metal.naming import calls_of
 from tensix_sim.metal.recorder import movement_kernel
 from tensix_sim.metal.symbol import Index
 from tensix_sim.numerics import FACE, TILE
@@ -67,3 +68,6 @@ def generate_padding_mask(
     tile = np.full((TILE, TILE), padding, np.float32)
     tile[:rows, :cols] = real
     _generate("generate_padding_mask", cb, tile, None)
+
+
+__all__ = calls_of(__name__)

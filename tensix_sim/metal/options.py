@@ -1,9 +1,10 @@
 """Template arguments: enums, and the strings that may stand for them."""
 
 from enum import StrEnum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tensix_sim.base.diagnostics import bad_input, suggest
+from tensix_sim.metal.symbol import as_int
 
 
 class PoolType(StrEnum):
@@ -73,3 +74,30 @@ def option(kind: type[Option], value: object) -> Option:
             return member
     fix = suggest(word, list(kind)) if isinstance(value, str) else "template arguments come first"
     raise bad_input("bad-argument", f"{getattr(value, 'name', value)!r} is not a {kind.__name__}", fix)
+
+
+def stated(**arguments: int | None) -> tuple[tuple[str, int], ...]:
+    """The optional arguments that an init was given."""
+    return tuple((name, as_int(value, name)) for name, value in arguments.items() if value is not None)
+
+
+def broadcast_name(dim: BroadcastType) -> str:
+    return "bcast_scalar" if dim is BroadcastType.SCALAR else f"bcast_{dim}s"
+
+
+def binary_name(op: str) -> Any:
+    """`add`, `sub` or `mul`, from that word or Metalium's ELWADD and the like."""
+    word = str(op).lower().rpartition("::")[2].removeprefix("elw")
+    if word not in ("add", "sub", "mul"):
+        raise bad_input("bad-argument", f"the operation is 'add', 'sub' or 'mul', not {op!r}")
+    return word
+
+
+def reuse_init_name(op: str, side: str) -> str:
+    return f"{binary_name(op)}_reuse_dest_init<{option(DestReuse, side)}>"
+
+
+def reduction(op: str, dim: str) -> tuple[Any, Any, str]:
+    """A reduction's operation and dimension, and the name of its init."""
+    pool, along = "max" if option(PoolType, op) is PoolType.MAX else "sum", option(ReduceDim, dim).value
+    return pool, along, f"reduce_init<{pool}, {along}>"

@@ -1,217 +1,243 @@
-"""The SFPU's calls. They run on the math thread, from Dst to Dst, and each needs its own init."""
+"""The SFPU's calls, made from `numerics.ROUTINES`. They run on the math thread, from Dst to Dst."""
 
-import struct
-from typing import Any, Literal, Protocol
+from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature
+from typing import Any, Literal
 
 from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions import MATH, Init, Sfpu
-from tensix_sim.metal.configure import named, stated
-from tensix_sim.metal.options import VectorMode, option
+from tensix_sim.metal.naming import named, usage
+from tensix_sim.metal.options import VectorMode, option, stated
 from tensix_sim.metal.recorder import compute_kernel
+from tensix_sim.metal.scalars import as_float, as_word, from_bits, is_raw
 from tensix_sim.metal.symbol import Index, Symbol
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import ROUTINES, TILE, Format, Routine
+from tensix_sim.numerics.functions.entry import Scalar
+
+Call = Callable[..., None]
 
 _FACES: dict[VectorMode, Literal["all", "row", "col"]] = {
     VectorMode.RC: "all",
     VectorMode.R: "row",
     VectorMode.C: "col",
 }
-# Plain arithmetic loads no constants, so it still works under another function's init.
-_PLAIN = {"add", "sub", "mul", "max", "min", "mad", "fill", "mask", "typecast_bf16", "identity"}
-
-
-class InitCall(Protocol):
-    def __call__(self, *template: object, approx: bool | None = None, legacy: bool | None = None) -> None: ...
-
-
-class UnaryCall(Protocol):
-    def __call__(
-        self,
-        dst: Index,
-        vector_mode: str = "rc",
-        *,
-        approx: bool | None = None,
-        legacy: bool = False,
-        round_before_store: bool = False,
-    ) -> None: ...
-
-
-class BinaryCall(Protocol):
-    def __call__(
-        self,
-        dst_a: Index,
-        dst_b: Index,
-        dst_out: Index,
-        *,
-        round_before_store: bool = False,
-        vector_mode: str = "rc",
-    ) -> None: ...
-
-
-class ScalarCall(Protocol):
-    def __call__(
-        self, dst: Index, scalar: float, *, round_before_store: bool = False, vector_mode: str = "rc"
-    ) -> None: ...
+_OPTIONS = ("vector_mode", "approx", "legacy", "round_before_store")
+_VENDOR_KEYWORDS = {"fast_and_approx": "approx", "vec_mode": "vector_mode"}
 
 
 def record_sfpu(
-    call: str,
-    routine: str,
-    operands: tuple[Index, ...],
+    name: str,
+    operands: Sequence[Index],
     dst: Index,
-    params: tuple[float | Symbol, ...] = (),
+    params: Sequence[float | Expr] = (),
     *,
-    init: str | None = None,
+    call: str = "",
     vector_mode: str = "rc",
-    **mode: Any,
+    approx: bool | None = None,
+    legacy: bool = False,
+    round_before_store: bool = False,
+    named_mask: Expr | None = None,
 ) -> None:
-    """Record `numerics.ROUTINES[routine]` on the Dst slots `operands`, after the init `call + "_init"`."""
+    """Record `ROUTINES[name]`, from the Dst slots `operands` to the slot `dst`."""
+    routine = ROUTINES[name]
+    call = call or routine.call
     recorder = compute_kernel(call)
-    slots = tuple(recorder.expr(slot, "the Dst slot") for slot in operands)
-    constants = tuple(recorder.expr(p, "the constant") if isinstance(p, Symbol) else float(p) for p in params)
-    faces = _FACES[option(VectorMode, vector_mode)]
-    out = recorder.expr(dst, "the Dst slot")
-    mode["has_constants"] = routine not in _PLAIN and not routine.endswith("_scalar")
-    recorder.emit(
-        Sfpu(call, routine, init or f"{call}_init", slots, out, constants, faces=faces, **mode), MATH
+    if legacy and not routine.has_legacy:
+        raise bad_input("bad-argument", f"{call} has no legacy form; recip_tile and rsqrt_tile do")
+    instr = Sfpu(
+        call,
+        name,
+        routine.init_call,
+        tuple(recorder.expr(slot, "the Dst slot") for slot in operands),
+        recorder.expr(dst, "the Dst slot"),
+        tuple(params),
+        approx=routine.approx if approx is None else bool(approx),
+        legacy=bool(legacy),
+        rounds=bool(round_before_store),
+        faces=_FACES[option(VectorMode, vector_mode)],
+        has_constants=routine.has_constants,
+        named_mask=named_mask,
     )
+    recorder.emit(instr, MATH)
 
 
-def sfpu_init(call: str) -> InitCall:
-    """Make the init of the SFPU call named `call`."""
-    name = f"{call}_init"
+def _param(scalar: Scalar, value: Any, call: str) -> float | Expr:
+    what = f"`{scalar.name}` of {call}"
+    if isinstance(value, Symbol) and scalar.choices is None:
+        return compute_kernel(call).expr(value % scalar.period if scalar.period else value, what)
+    if scalar.kind != "word":
+        return from_bits(value, what) if scalar.kind == "bits" else as_float(value, what)
+    word = as_word(value, what)
+    if scalar.choices is not None and word not in scalar.choices:
+        raise bad_input("bad-argument", f"{what} cannot be {word}", f"choose from {scalar.choices}")
+    return float(word % scalar.period if scalar.period else word)
 
-    def init(*template: object, approx: bool | None = None, legacy: bool | None = None) -> None:
-        compute_kernel(name).emit(Init(name, "sfpu", name, stated=stated(approx=approx, legacy=legacy)), MATH)
 
-    return named(init, name, f"Set the SFPU up for `{call}`. Run it again after any other SFPU init.")
+def _format_code(routine: Routine, name: object) -> float:
+    fmt = Format.parse(name) if isinstance(name, str) else None
+    if fmt is None or fmt not in routine.formats:
+        fix = f"give one of {', '.join(routine.formats)} first"
+        raise bad_input("bad-argument", f"{routine.call} cannot take the format {fmt or name}", fix)
+    return fmt.code
 
 
-def _unary(routine: str, meaning: str, name: str = "") -> tuple[UnaryCall, InitCall]:
-    name = name or f"{routine}_tile"
+def _signature(routine: Routine) -> Signature:
+    needed = Parameter.empty
+    positional: list[tuple[str, object, object]] = [("data_format", needed, str)] if routine.formats else []
+    positional += [(slot, needed, Index) for slot in routine.slot_names]
+    positional += [
+        (each.name, needed if each.default is None else each.default, int if each.kind == "word" else float)
+        for each in routine.scalars
+    ]
+    positional.append(("vector_mode", "rc", str))
+    keywords = [
+        ("approx", routine.approx, bool | None),
+        ("legacy", False, bool),
+        ("round_before_store", False, bool),
+    ]
+    parameters = [
+        Parameter(name, kind, default=default, annotation=annotation)
+        for kind, group in ((Parameter.POSITIONAL_OR_KEYWORD, positional), (Parameter.KEYWORD_ONLY, keywords))
+        for name, default, annotation in group
+    ]
+    return Signature(parameters, return_annotation=None)
 
-    def call(
-        dst: Index,
-        vector_mode: str = "rc",
-        *,
+
+def _call(name: str) -> Call:
+    routine = ROUTINES[name]
+    signature, slot_names = _signature(routine), routine.slot_names
+
+    def call(*args: Any, **keywords: Any) -> None:
+        keywords = {_VENDOR_KEYWORDS.get(word, word): value for word, value in keywords.items()}
+        if args and isinstance(args[0], bool):
+            fix = f"an optional template argument is a keyword: {routine.call}(0, approx={args[0]})"
+            raise bad_input("bad-argument", f"{routine.call} takes its Dst slot first", fix)
+        if len(args) > len(slot_names) and isinstance(args[-1], str):
+            *rest, keywords["vector_mode"] = args
+            args = tuple(rest)
+        try:
+            given = signature.bind(*args, **keywords).arguments
+        except TypeError as error:
+            raise bad_input("bad-argument", f"{routine.call}: {error}", usage(call)) from None
+        slots = [given[slot] for slot in slot_names]
+        params = [_param(each, given.get(each.name, each.default), routine.call) for each in routine.scalars]
+        if routine.formats:
+            params.append(_format_code(routine, given["data_format"]))
+        operands = [] if routine.takes == "nothing" else slots[: routine.inputs]
+        record_sfpu(
+            name, operands, slots[-1], params, **{word: given[word] for word in _OPTIONS if word in given}
+        )
+
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    doc = f"Store {routine.meaning} in Dst slot `{slot_names[-1]}`. It needs `{routine.init_call}`."
+    return named(call, routine.call, doc)
+
+
+def _init(name: str) -> Call:
+    def init(
+        *template: object,
         approx: bool | None = None,
-        legacy: bool = False,
-        round_before_store: bool = False,
+        legacy: bool | None = None,
+        fast_and_approx: bool | None = None,
     ) -> None:
-        if isinstance(dst, bool):
-            raise bad_input(
-                "bad-argument", f"{name} takes its Dst slot first", f"write {name}(0, approx={dst})"
-            )
-        if legacy and routine not in ("recip", "rsqrt"):
-            raise bad_input("bad-argument", f"{name} has no legacy form; recip_tile and rsqrt_tile do")
-        mode: dict[str, Any] = {"approx": approx, "legacy": legacy, "rounds": round_before_store}
-        record_sfpu(name, routine, (dst,), dst, vector_mode=vector_mode, **mode)
+        arguments = stated(approx=fast_and_approx if approx is None else approx, legacy=legacy)
+        compute_kernel(name).emit(Init(name, "sfpu", name, stated=arguments), MATH)
 
-    doc = f"Replace each x of Dst slot `dst` by {meaning}. `approx` defaults to the program's setting."
-    return named(call, name, doc), sfpu_init(name)
+    return named(init, name, "Set the SFPU up. Run it again after any other SFPU init.")
 
 
-exp_tile, exp_tile_init = _unary("exp", "e^x")
-recip_tile, recip_tile_init = _unary("recip", "1/x")
-rsqrt_tile, rsqrt_tile_init = _unary("rsqrt", "1/sqrt(x)")
-sqrt_tile, sqrt_tile_init = _unary("sqrt", "sqrt(x)")
-silu_tile, silu_tile_init = _unary("silu", "x * sigmoid(x)")
-relu_tile, relu_tile_init = _unary("relu", "max(x, 0)")
-log_tile, log_tile_init = _unary("log", "ln(x)")
-log1p_tile, log1p_tile_init = _unary("log1p", "ln(1 + x)")
-sigmoid_tile, sigmoid_tile_init = _unary("sigmoid", "1/(1 + e^-x)")
-softplus_tile, softplus_tile_init = _unary("softplus", "ln(1 + e^x)")
-negative_tile, negative_tile_init = _unary("neg", "-x", "negative_tile")
-f16_tile, f16_tile_init = _unary("f16", "the nearest binary16")
-tanh_tile, tanh_tile_init = _unary("tanh", "tanh(x)")
-gelu_tile, gelu_tile_init = _unary("gelu", "gelu(x)")
-abs_tile, abs_tile_init = _unary("abs", "|x|")
-square_tile, square_tile_init = _unary("square", "x * x")
+_MADE = {routine.call: _call(name) for name, routine in ROUTINES.items()}
 
 
-def _binary(routine: str, name: str, meaning: str) -> tuple[BinaryCall, InitCall]:
-    def call(
-        dst_a: Index,
-        dst_b: Index,
-        dst_out: Index,
-        *,
-        round_before_store: bool = False,
-        vector_mode: str = "rc",
-    ) -> None:
-        record_sfpu(
-            name, routine, (dst_a, dst_b), dst_out, vector_mode=vector_mode, rounds=round_before_store
-        )
-
-    doc = (
-        f"Store {meaning} of two Dst slots in `dst_out`. A 16-bit Dst truncates unless `round_before_store`."
-    )
-    return named(call, name, doc), sfpu_init(name)
-
-
-add_binary_tile, add_binary_tile_init = _binary("add", "add_binary_tile", "the sum")
-sub_binary_tile, sub_binary_tile_init = _binary("sub", "sub_binary_tile", "the difference")
-mul_binary_tile, mul_binary_tile_init = _binary("mul", "mul_binary_tile", "the product")
-div_binary_tile, div_binary_tile_init = _binary("div", "div_binary_tile", "the quotient")
-binary_max_tile, binary_max_tile_init = _binary("max", "binary_max_tile", "the larger")
-binary_min_tile, binary_min_tile_init = _binary("min", "binary_min_tile", "the smaller")
-
-
-def mad_tile(
-    dst_a: Index, dst_b: Index, dst_c: Index, dst_out: Index, *, round_before_store: bool = False
+def div_unary_tile(
+    dst: Index, scalar: float, *, round_before_store: bool = False, vector_mode: str = "rc"
 ) -> None:
-    """Store a * b + c in `dst_out`, by the SFPU's one multiply-add instruction."""
-    record_sfpu("mad_tile", "mad", (dst_a, dst_b, dst_c), dst_out, rounds=round_before_store)
+    """Divide slot `dst` by a float. As on the chip, an integer is a reciprocal's bits, and multiplies."""
+    if is_raw(scalar):
+        params = [from_bits(scalar, "`scalar` of div_unary_tile")]
+        options: dict[str, Any] = {"round_before_store": round_before_store, "vector_mode": vector_mode}
+        record_sfpu("mul_scalar", [dst], dst, params, call="div_unary_tile", **options)
+    else:
+        _MADE["div_unary_tile"](dst, scalar, round_before_store=round_before_store, vector_mode=vector_mode)
 
 
-def _with_scalar(op: str, meaning: str) -> ScalarCall:
-    name = f"{op}_unary_tile"
-
-    def call(dst: Index, scalar: float, *, round_before_store: bool = False, vector_mode: str = "rc") -> None:
-        if not isinstance(scalar, Symbol) and hasattr(scalar, "__index__"):
-            (scalar,) = struct.unpack("<f", struct.pack("<I", int(scalar) % 2**32))
-        init, routine = "binop_with_scalar_tile_init", f"{op}_scalar"
-        record_sfpu(
-            name,
-            routine,
-            (dst,),
-            dst,
-            (scalar,),
-            init=init,
-            vector_mode=vector_mode,
-            rounds=round_before_store,
-        )
-
-    doc = f"Replace each x of slot `dst` by {meaning}. An int `scalar` is raw fp32 bits, a float its value."
-    return named(call, name, doc)
+def _mask(name: str, dst: Index, dst_mask: Index, *params: float) -> None:
+    named_mask = compute_kernel(ROUTINES[name].call).expr(dst_mask, "the mask's slot")
+    record_sfpu(name, (dst, dst + 1), dst, params, named_mask=named_mask)
 
 
-add_unary_tile = _with_scalar("add", "x + scalar")
-sub_unary_tile = _with_scalar("sub", "x - scalar")
-rsub_unary_tile = _with_scalar("rsub", "scalar - x")
-mul_unary_tile = _with_scalar("mul", "x * scalar")
-div_unary_tile = _with_scalar("div", "x / scalar")
+def mask_tile(dst: Index, dst_mask: Index, value: float | str = 0.0, *, data_format: str = "bf16") -> None:
+    """Put `value` wherever the mask is zero. As on the chip, the mask is always at `dst + 1`.
+
+    As in Metalium, the third argument may be the format instead: bf16, fp16 or int32.
+    """
+    value, fmt = (0.0, Format.parse(value)) if isinstance(value, str) else (value, Format.parse(data_format))
+    if fmt is Format.INT32:
+        _mask("mask_int", dst, dst_mask)
+    elif fmt in (Format.BF16, Format.FP16):
+        _mask("mask", dst, dst_mask, as_float(value, "`value` of mask_tile"))
+    else:
+        fix = "leave the format out for floats of any width, or give int32"
+        raise bad_input("bad-argument", f"on the chip, mask_tile does nothing at all when given {fmt}", fix)
 
 
-def fill_tile(dst: Index, value: float) -> None:
-    """Fill Dst slot `dst` with `value`."""
-    record_sfpu("fill_tile", "fill", (), dst, (value,))
-
-
-def mask_tile(dst: Index, dst_mask: Index, value: float = 0.0) -> None:
-    """Put `value` wherever the mask is zero. As on the chip, the mask is always at `dst + 1`."""
-    named_mask = compute_kernel("mask_tile").expr(dst_mask, "the mask's slot")
-    record_sfpu("mask_tile", "mask", (dst, dst + 1), dst, (value,), named_mask=named_mask)
+def mask_posinf_tile(dst: Index, dst_mask: Index) -> None:
+    """`mask_tile` with plus infinity for the value."""
+    _mask("mask_posinf", dst, dst_mask, float("inf"))
 
 
 def typecast_tile(from_format: str, to_format: str, dst: Index) -> None:
-    """Round slot `dst` for `to_format`. Only fp32 to a narrower format changes it: to the nearest bf16."""
-    old, new = (Format.parse(str(name).removeprefix("DataFormat::")) for name in (from_format, to_format))
-    narrows = old is Format.FP32 and new is not Format.FP32
-    record_sfpu("typecast_tile", "typecast_bf16" if narrows else "identity", (dst,), dst)
+    """Convert slot `dst`. Among floats only fp32 to bf16 changes it: the packer does the rest."""
+    old, new = Format.parse(from_format), Format.parse(to_format)
+    if old.is_integer or new.is_integer:
+        name = (
+            "cast_integer"
+            if old.is_integer == new.is_integer
+            else "cast_from_integer"
+            if old.is_integer
+            else "cast_to_integer"
+        )
+        record_sfpu(name, [dst], dst, (old.code, new.code))
+    else:
+        record_sfpu(
+            "typecast_bf16" if (old, new) == (Format.FP32, Format.BF16) else "cast_nothing", [dst], dst
+        )
 
 
-mad_tile_init = sfpu_init("mad_tile")
-binop_with_scalar_tile_init = sfpu_init("binop_with_scalar_tile")
-fill_tile_init = sfpu_init("fill_tile")
-mask_tile_init = sfpu_init("mask_tile")
-typecast_tile_init = sfpu_init("typecast_tile")
+def copy_dest_values(*args: Index | str) -> None:
+    """`copy_dest_values(dst_in, dst_out)` copies one Dst slot to another. A format may come first."""
+    if args and isinstance(args[0], str):
+        Format.parse(args[0])
+        args = args[1:]
+    _MADE["copy_dest_values"](*args)
+
+
+def splice_tile(dst_a: Index, dst_b: Index, dst_out: Index, start: int, count: int) -> None:
+    """Store `count` columns of `dst_a`, from `start` on, and after them the first columns of `dst_b`."""
+    if as_word(start, "`start`") + as_word(count, "`count`") > TILE:
+        raise bad_input(
+            "bad-argument", f"the number of columns of a splice cannot be {count} from column {start} on"
+        )
+    _MADE["splice_tile"](dst_a, dst_b, dst_out, start, count)
+
+
+_BY_HAND: tuple[Call, ...] = (
+    div_unary_tile,
+    mask_tile,
+    mask_posinf_tile,
+    typecast_tile,
+    copy_dest_values,
+    splice_tile,
+)
+SFPU_CALLS: dict[str, Call] = {
+    **_MADE,
+    **{call.__name__: call for call in _BY_HAND},
+    **{routine.init_call: _init(routine.init_call) for routine in ROUTINES.values()},
+}
+_OLDER_SPELLINGS = {
+    **{f"{op}_unary_tile_init": "binop_with_scalar_tile_init" for op in ("add", "sub", "rsub", "mul", "div")},
+    **{f"neg_tile{end}": f"negative_tile{end}" for end in ("", "_init")},
+    **{f"ln_tile{end}": f"log_tile{end}" for end in ("", "_init")},
+}
+SFPU_CALLS |= {older: SFPU_CALLS[name] for older, name in _OLDER_SPELLINGS.items()}

@@ -1,4 +1,4 @@
-"""Functions whose routine on the chip is not documented: computed in float64 and rounded once."""
+"""Functions whose steps on the chip we do not follow: computed in float64 and rounded once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,13 +24,29 @@ def silu(x: Reals) -> Reals:
     return np.maximum(x, _LOWEST) * sigmoid(x)
 
 
-def softplus(x: Reals) -> Reals:
-    return np.logaddexp(0, x)
+def softplus(x: Reals, beta: Reals, beta_reciprocal: Reals, threshold: Reals) -> Reals:
+    return np.where(beta * x <= threshold, beta_reciprocal * np.logaddexp(0, beta * x), x)
+
+
+def elementwise(function: Callable[[float], float]) -> RealFunction:
+    """A function that numpy lacks."""
+    return lambda x: np.fromiter(map(function, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
 
 
 def gelu(x: Reals) -> Reals:
-    tail = np.fromiter(map(math.erfc, (-x / math.sqrt(2)).ravel().tolist()), np.float64, x.size)
-    return np.maximum(x, _LOWEST) * (tail.reshape(x.shape) / 2)
+    return np.maximum(x, _LOWEST) * (elementwise(math.erfc)(-x / math.sqrt(2)) / 2)
+
+
+def gelu_tanh(x: Reals) -> Reals:
+    return np.maximum(x, _LOWEST) * sigmoid(2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))
+
+
+def elu(x: Reals, slope: Reals) -> Reals:
+    return np.where(x > 0, x, slope * np.expm1(x))
+
+
+def celu(x: Reals, alpha: Reals, alpha_reciprocal: Reals) -> Reals:
+    return np.where(x > 0, x, alpha * np.expm1(x * alpha_reciprocal))
 
 
 def through_binary16(x: Reals) -> Reals:

@@ -29,6 +29,10 @@ class SfpuMode:
     legacy: bool = False
     round_before_store: bool = False
 
+    @property
+    def is_063(self) -> bool:
+        return self.library == SfpuLibrary.TTNN_063
+
 
 def round_to_bf16(x: Words) -> Words:
     return bits.narrow(bits.flush_to_plus_zero(x), BF16_BITS)

@@ -1,13 +1,15 @@
 """The SFPU functions of ttnn 0.63, and the exponential of ttnn 0.81, step by step on patterns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tensix_sim.numerics import bits
 from tensix_sim.numerics.bits import FRACTION, INF, SIGN, Words, pattern
-from tensix_sim.numerics.formats import SfpuLibrary
 from tensix_sim.numerics.vector_unit import VectorUnit, absolute, larger, negate, to_integer
 
 _LOG2_E = 1.442695
+_SIX_RANGES = (0.5, 1, 1.5, 2, 3)
 
 
 def _halved(x: Words) -> Words:
@@ -16,7 +18,7 @@ def _halved(x: Words) -> Words:
 
 
 def exp(unit: VectorUnit, x: Words) -> Words:
-    if unit.mode.library == SfpuLibrary.TTNN_063:
+    if unit.mode.is_063:
         return _exp_063_approx(unit, x) if unit.mode.approx else _exp_063(unit, x)
     return _exp_081_approx(unit, x) if unit.mode.approx else _exp_081(unit, x)
 
@@ -135,3 +137,34 @@ def log(unit: VectorUnit, x: Words) -> Words:
 
 def relu(unit: VectorUnit, x: Words) -> Words:
     return np.where(unit.below(x, 0.0) if unit.arch.relu_stores_only_zeros else x < 0, 0, x)
+
+
+def _lines(unit: VectorUnit, x: Words, limits: Sequence[float], *lines: tuple[float, float]) -> Words:
+    """The look-up instruction: a slope and an intercept, in fp16, for each range of |x|."""
+    size = x & bits.MAGNITUDE
+    slope, intercept = (pattern(float(np.float16(value))) for value in lines[0])
+    for limit, line in zip(limits, lines[1:], strict=True):
+        beyond = size >= pattern(limit)
+        slope = np.where(beyond, pattern(float(np.float16(line[0]))), slope)
+        intercept = np.where(beyond, pattern(float(np.float16(line[1]))), intercept)
+    return unit.mad(slope, size, intercept)
+
+
+def _odd(y: Words, x: Words) -> Words:
+    return (y & bits.MAGNITUDE) | (x & SIGN)
+
+
+def sigmoid(unit: VectorUnit, x: Words) -> Words:
+    return unit.add(_odd(_lines(unit, x, (1, 2), (29 / 128, 0), (17 / 64, -3 / 64), (0, 0.5)), x), 0.5)
+
+
+def tanh(unit: VectorUnit, x: Words) -> Words:
+    slopes = (0.96191406, 0.57617188, 0.28710938, 0.0964355469, 0.0390625, 0)
+    intercepts = (0, 0.192871094, 0.48193359, 0.76806641, 0.8828125, 1)
+    return _odd(_lines(unit, x, _SIX_RANGES, *zip(slopes, intercepts, strict=True)), x)
+
+
+def gelu(unit: VectorUnit, x: Words) -> Words:
+    slopes = (0.1928, 0.4939, 0.6188, 0.6099, 0.5402, 0.5)
+    intercepts = (-0.00010443, -0.1604, -0.2796, -0.2635, -0.1194, 0)
+    return unit.mad(x, 0.5, _lines(unit, x, _SIX_RANGES, *zip(slopes, intercepts, strict=True)))

@@ -124,9 +124,9 @@ def test_every_call_has_a_docstring_and_types():
         call = getattr(tt, name)
         if inspect.isfunction(call):
             assert call.__doc__, name
-            assert {"return", *inspect.signature(call).parameters} <= inspect.unwrap(
-                call
-            ).__annotations__.keys(), name
+            written = inspect.signature(call)
+            types = [written.return_annotation, *(each.annotation for each in written.parameters.values())]
+            assert written.empty not in types, name
 
 
 @pytest.mark.parametrize("old, codes", [("wide", []), ("b", ["format-mismatch"])])

@@ -15,6 +15,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 KERNELS_PAGE, FAULTS_PAGE = (
     (DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("kernels", "faults")
 )
+CALL_PAGES = KERNELS_PAGE + (DOCS / "functions.md").read_text(encoding="utf-8")
 
 
 def spelt_out(word):
@@ -25,7 +26,7 @@ def spelt_out(word):
 
 
 def test_every_call_is_documented():
-    named = {name for word in re.findall(r"(?:\w|\{[\w,]+\})+", KERNELS_PAGE) for name in spelt_out(word)}
+    named = {name for word in re.findall(r"(?:\w|\{[\w,]+\})+", CALL_PAGES) for name in spelt_out(word)}
     assert [name for name in tt.__all__ if not {name, name.removesuffix("_init")} & named] == []
 
 

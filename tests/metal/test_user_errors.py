@@ -15,7 +15,7 @@ MISTAKES = [
     ("relu_tile(", "1 / 0", "python-error", "ZeroDivisionError"),
     ("relu_tile(", "(lambda f: f(f))(lambda f: f(f))", "python-error", "RecursionError"),
     ("relu_tile(", "tt.relu_tiles(0)", "python-error", "did you mean 'relu_tile'"),
-    ("relu_tile(", "tt.relu_tile()", "python-error", "relu_tile() missing"),
+    ("relu_tile(", "tt.relu_tile()", "bad-argument", "missing a required argument: 'dst'"),
     ("relu_tile(", "tt.relu_tile(0.5)", "bad-argument", "divide with //"),
     ("relu_tile(", "tt.relu_tile(10**30)", "bad-argument", "limit"),
     ("relu_tile(", "tt.exp_tile(True, 0)", "bad-argument", "takes its Dst slot first"),

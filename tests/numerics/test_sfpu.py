@@ -25,6 +25,7 @@ STAND_INS = {
     "log": math.log,
     "log1p": math.log1p,
     "sqrt": math.sqrt,
+    "erf": math.erf,
     "f16": lambda x: float(np.float16(x)),
 }
 
@@ -111,6 +112,7 @@ def test_a_narrow_store_truncates_unless_asked_to_round():
 @pytest.mark.parametrize("name", [name for name, routine in nx.ROUTINES.items() if routine.tabulated])
 def test_a_table_gives_the_bits_of_its_routine(name, each_path):
     x = awkward(0, 7, [0, 120, 127, 134, 255])
-    computed = nx.sfpu(name, [x], (), NARROW)
-    looked_up = nx.sfpu(name, [np.tile(x, (13, 1, 1))], (), NARROW)
+    params = (2.0,) * len(nx.ROUTINES[name].scalars)
+    computed = nx.sfpu(name, [x], params, NARROW)
+    looked_up = nx.sfpu(name, [np.tile(x, (13, 1, 1))], params, NARROW)
     assert patterns(looked_up[: len(x)]) == patterns(computed)

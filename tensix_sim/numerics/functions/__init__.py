@@ -1,0 +1,1 @@
+"""The SFPU's functions, one entry each. The kernel API's calls, inits and checks are made from these."""

@@ -1,0 +1,172 @@
+"""Functions that the vendor's library works out by polynomials, tables and Newton's steps."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tensix_sim.numerics import stand_ins, vendor_functions
+from tensix_sim.numerics.functions.entry import (
+    Cost,
+    Routine,
+    Scalar,
+    Steps,
+    always,
+    either,
+    instructions,
+    never,
+    rounded_once,
+)
+from tensix_sim.numerics.stand_ins import RealFunction, elementwise
+from tensix_sim.numerics.vector_unit import SfpuMode
+
+
+def _stand_in(
+    call: str, meaning: str, function: RealFunction, cost: Cost, *scalars: str, inputs: int = 1, **more: Any
+) -> Routine:
+    more = {"scalars": tuple(map(Scalar, scalars)), "has_constants": True, **more}
+    return Routine(
+        inputs, rounded_once(function), never, inputs == 1, call=call, meaning=meaning, cost=cost, **more
+    )
+
+
+def _known(
+    name: str,
+    meaning: str,
+    known: Callable[[SfpuMode], bool],
+    steps: Steps,
+    function: RealFunction,
+    **more: Any,
+) -> Routine:
+    """A function whose steps we follow in the modes that are `known`."""
+    more = {"call": f"{name}_tile", "cost": Cost(name), "has_constants": True, **more}
+    return Routine(1, either(known, steps, function), known, True, meaning=meaning, **more)
+
+
+def _in_063(mode: SfpuMode) -> bool:
+    return mode.is_063
+
+
+def _by_table(mode: SfpuMode) -> bool:
+    return mode.approx and not mode.is_063
+
+
+def _exp_is_known(mode: SfpuMode) -> bool:
+    return mode.is_063 or mode.approx or not mode.fp32_dest
+
+
+ELEMENTARY: dict[str, Routine] = {
+    "exp": _known("exp", "e^x", _exp_is_known, vendor_functions.exp, np.exp, approx=False),
+    "recip": _known("recip", "1/x", always, vendor_functions.recip, np.reciprocal, has_legacy=True),
+    "rsqrt": _known("rsqrt", "1/sqrt(x)", always, vendor_functions.rsqrt, lambda x: x**-0.5, has_legacy=True),
+    "silu": _known("silu", "x * sigmoid(x)", _in_063, vendor_functions.silu, stand_ins.silu),
+    "log": _known("log", "ln(x)", _in_063, vendor_functions.log, np.log, cost=Cost("ln"), approx=False),
+    "sigmoid": _known(
+        "sigmoid", "1/(1 + e^-x)", _by_table, vendor_functions.sigmoid, stand_ins.sigmoid, approx=False
+    ),
+    "tanh": _known("tanh", "tanh(x)", _by_table, vendor_functions.tanh, np.tanh, approx=False),
+    "gelu": _known("gelu", "x * Phi(x)", _by_table, vendor_functions.gelu, stand_ins.gelu, approx=True),
+    "sqrt": _stand_in("sqrt_tile", "sqrt(x)", np.sqrt, Cost("sqrt")),
+    "div": _stand_in("div_binary_tile", "a / b", np.divide, Cost("div"), inputs=2),
+    "log1p": _stand_in("log1p_tile", "ln(1 + x)", np.log1p, Cost("ln1p"), approx=False),
+    "softplus": _stand_in(
+        "softplus_tile",
+        "ln(1 + e^(beta x)) / beta, or x once beta x passes threshold",
+        stand_ins.softplus,
+        Cost("softplus"),
+        scalars=(
+            Scalar("beta", default=1.0),
+            Scalar("beta_reciprocal", default=1.0),
+            Scalar("threshold", default=20.0),
+        ),
+    ),
+    "f16": _stand_in("f16_tile", "the nearest binary16", stand_ins.through_binary16, Cost("f16")),
+    "erf": _stand_in("erf_tile", "erf(x)", elementwise(math.erf), Cost("erf"), approx=True),
+    "erfc": _stand_in("erfc_tile", "1 - erf(x)", elementwise(math.erfc), Cost("erfc")),
+    "gelu_tanh": _stand_in("gelu_tanh_tile", "gelu by way of tanh", stand_ins.gelu_tanh, instructions(52)),
+    "exp2": _stand_in("exp2_tile", "2^x", np.exp2, Cost("exp2")),
+    "expm1": _stand_in("expm1_tile", "e^x - 1", np.expm1, Cost("expm1")),
+    "log_base": _stand_in(
+        "log_with_base_tile", "ln(x) * base_scale", lambda x, s: np.log(x) * s, Cost("log_base"), "base_scale"
+    ),
+    "cbrt": _stand_in("cbrt_tile", "the cube root", np.cbrt, instructions(24)),
+    "power": _stand_in("power_tile", "x^exponent", np.power, Cost("power"), "exponent"),
+    "power_whole": _stand_in(
+        "power_iterative_tile",
+        "x^exponent",
+        np.power,
+        instructions(10),
+        scalars=(Scalar("exponent", "word", choices=range(1 << 16)),),
+    ),
+    "power_binary": _stand_in("power_binary_tile", "a^b", np.power, Cost("power"), inputs=2),
+    "rpow": _stand_in("rpow_tile", "base^x", lambda x, base: base**x, Cost("power"), "base"),
+    "rdiv": _stand_in("rdiv_tile", "value / x", lambda x, value: value / x, Cost("rdiv"), "value"),
+    "fmod": _stand_in("fmod_binary_tile", "a - b * trunc(a / b)", np.fmod, instructions(60), inputs=2),
+    "remainder": _stand_in(
+        "remainder_binary_tile", "a - b * floor(a / b)", np.mod, instructions(60), inputs=2
+    ),
+    "xlogy": _stand_in(
+        "xlogy_binary_tile", "a * ln(b)", lambda a, b: a * np.log(b), instructions(36), inputs=2
+    ),
+    "logaddexp": _stand_in(
+        "logaddexp_binary_tile", "ln(e^a + e^b)", np.logaddexp, instructions(60), inputs=2
+    ),
+    "sin": _stand_in("sin_tile", "sin(x)", np.sin, Cost("cos")),
+    "cos": _stand_in("cos_tile", "cos(x)", np.cos, Cost("cos")),
+    "tan": _stand_in("tan_tile", "tan(x)", np.tan, Cost("tan")),
+    "asin": _stand_in("asin_tile", "asin(x)", np.arcsin, Cost("asin")),
+    "acos": _stand_in("acos_tile", "acos(x)", np.arccos, Cost("asin")),
+    "atan": _stand_in("atan_tile", "atan(x)", np.arctan, Cost("atan")),
+    "atan2": _stand_in("atan2_binary_tile", "the angle of (b, a)", np.arctan2, Cost("atan"), inputs=2),
+    "sinh": _stand_in("sinh_tile", "sinh(x)", np.sinh, Cost("sinh")),
+    "cosh": _stand_in("cosh_tile", "cosh(x)", np.cosh, Cost("sinh")),
+    "asinh": _stand_in("asinh_tile", "asinh(x)", np.arcsinh, Cost("asinh")),
+    "acosh": _stand_in("acosh_tile", "acosh(x)", np.arccosh, Cost("asinh")),
+    "atanh": _stand_in("atanh_tile", "atanh(x)", np.arctanh, Cost("atanh")),
+    "tanhshrink": _stand_in("tanhshrink_tile", "x - tanh(x)", lambda x: x - np.tanh(x), Cost("tanhshrink")),
+    "elu": _stand_in("elu_tile", "x, or slope * (e^x - 1) below 0", stand_ins.elu, Cost("selu"), "slope"),
+    "selu": _stand_in(
+        "selu_tile",
+        "scale * elu(x, alpha)",
+        lambda x, scale, alpha: scale * stand_ins.elu(x, alpha),
+        Cost("selu"),
+        "scale",
+        "alpha",
+    ),
+    "celu": _stand_in(
+        "celu_tile",
+        "x, or alpha * (e^(x / alpha) - 1) below 0",
+        stand_ins.celu,
+        Cost("selu"),
+        "alpha",
+        "alpha_recip",
+    ),
+    "softsign": _stand_in("softsign_tile", "x / (1 + abs(x))", lambda x: x / (1 + np.abs(x)), Cost("rdiv")),
+    "hardsigmoid": _stand_in(
+        "hardsigmoid_tile",
+        "x / 6 + 1/2, clamped to 0..1",
+        lambda x: np.clip(x / 6 + 0.5, 0, 1),
+        Cost("hardmish"),
+    ),
+    "hardmish": _stand_in(
+        "hardmish_tile",
+        "x * clamp(x / 2 + 1, 0, 1)",
+        lambda x: x * np.clip(x / 2 + 1, 0, 1),
+        Cost("hardmish"),
+    ),
+    "softshrink": _stand_in(
+        "softshrink_tile",
+        "x moved towards zero by limit",
+        lambda x, limit: x - np.clip(x, -limit, limit),
+        Cost("clamp"),
+        "limit",
+    ),
+    "hardshrink": _stand_in(
+        "hardshrink_tile",
+        "x, or 0 within limit of zero",
+        lambda x, limit: np.where(np.abs(x) <= limit, 0, x),
+        instructions(8),
+        "limit",
+    ),
+}
