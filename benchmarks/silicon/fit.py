@@ -17,7 +17,7 @@ from benchmarks.silicon.tables import load_table
 from tensix_sim.checks import Verdict
 from tensix_sim.chip import load_chip, preset_names
 from tensix_sim.engine.run import Engine
-from tensix_sim.machine.launch import prepare
+from tensix_sim.metal.launching import prepare
 
 Vector = NDArray[np.float64]
 _OUTLIER = 0.03  # errors beyond this share count less and less

@@ -8,8 +8,8 @@ from tensix_sim import metal as tt
 from tensix_sim.chip import Chip, load_chip
 from tensix_sim.engine.tensix.costs import Costs
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import prepare
 from tensix_sim.machine.stream import listed
+from tensix_sim.metal.launching import prepare
 
 _ELEMENTWISE_CYCLES = 8  # the FPU's peak for a tile, in each fidelity phase
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.checks.findings import Findings
 from tensix_sim.checks.resources import check_resources
-from tensix_sim.checks.steady import Period
 from tensix_sim.checks.tiles import TileLedger
 from tensix_sim.checks.walk import run_untimed
 from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.stream import Period
 
 __all__ = ["Period", "Verdict", "check_launches"]
 

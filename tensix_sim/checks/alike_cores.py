@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tensix_sim.checks.steady import Period
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.expr import constant
-from tensix_sim.machine.stream import Block, Loop, Stream, listed
-from tensix_sim.metal.program import Core
+from tensix_sim.machine.launch import Core
+from tensix_sim.machine.stream import Block, Loop, Period, Stream, listed
 
 
 def same_protocol(one: Stream, other: Stream) -> bool:

@@ -87,7 +87,7 @@ def _reserves_from_itself(thread: Thread, suppliers: Suppliers) -> bool:
 
 def _explained_already(thread: Thread, instr: ins.Instr) -> bool:
     if isinstance(instr, ins.SemaphoreWait):
-        semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+        semaphore, wanted = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
         latest = semaphore.history[-1]
         if latest.value > wanted and latest.act and not latest.sets:
             report_overshoot(semaphore, thread.act(instr), wanted, latest.act)
@@ -98,12 +98,12 @@ def _explained_already(thread: Thread, instr: ins.Instr) -> bool:
 
 def _suppliers(thread: Thread, instr: ins.Instr) -> Suppliers:
     if isinstance(instr, ins.BufferOp):
-        buffer = thread.core.buffers[instr.cb.index]
+        buffer = thread.core.buffers[instr.cb.number]
         if instr.pages.at(thread.variables) > instr.cb.pages:
             return {}
         return buffer.producers if isinstance(instr, ins.Wait) else buffer.consumers
     if isinstance(instr, ins.SemaphoreWait):
-        changers = thread.core.semaphores[instr.address].changers
+        changers = thread.core.semaphores[instr.address.offset].changers
         return {other: change for other, change in changers.items() if other is not thread}
     if type(instr) not in _HANDOVERS:
         return {}
@@ -115,12 +115,12 @@ def _suppliers(thread: Thread, instr: ins.Instr) -> Suppliers:
 
 def _waiting(thread: Thread, instr: ins.Instr) -> str:
     if isinstance(instr, ins.BufferOp):
-        buffer, count = thread.core.buffers[instr.cb.index], instr.pages.at(thread.variables)
+        buffer, count = thread.core.buffers[instr.cb.number], instr.pages.at(thread.variables)
         pages = plural(count, "page" if isinstance(instr, ins.Wait) else "free page")
         tally = f"{buffer.pushed:,} pushed, {buffer.popped:,} popped, capacity {instr.cb.pages}"
         what = f"{pages} of '{instr.cb.name}' ({tally})"
     elif isinstance(instr, ins.SemaphoreWait):
-        semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+        semaphore, wanted = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
         verb = "equal" if instr.exact else "reach"
         what = f"semaphore '{semaphore.name}' to {verb} {wanted} (it is {semaphore.history[-1].value})"
     else:
@@ -132,7 +132,7 @@ def _waiting(thread: Thread, instr: ins.Instr) -> str:
 def _why_never(thread: Thread, instr: ins.Instr, suppliers: Suppliers) -> str:
     names = " and ".join(other.name for other in list(suppliers)[:2]) + " and others" * (len(suppliers) > 2)
     if isinstance(instr, ins.BufferOp):
-        buffer = thread.core.buffers[instr.cb.index]
+        buffer = thread.core.buffers[instr.cb.number]
         verb, done, count = (
             ("pushes to", "pushing", buffer.pushed)
             if isinstance(instr, ins.Wait)

@@ -13,7 +13,7 @@ def find_owners(core: CoreState) -> None:
     for thread in core.threads.values():
         for instr in thread.cursor.stream.instructions:
             if isinstance(instr, ins.Push | ins.Pop):
-                buffer, pushes = core.buffers[instr.cb.index], isinstance(instr, ins.Push)
+                buffer, pushes = core.buffers[instr.cb.number], isinstance(instr, ins.Push)
                 owners = buffer.producers if pushes else buffer.consumers
                 if owners and thread not in owners:
                     other, verb = next(iter(owners)), "push to" if pushes else "pop from"
@@ -50,7 +50,7 @@ def _too_many(thread: Thread, instr: ins.BufferOp, count: int, state: str) -> No
 
 
 def reserve(thread: Thread, instr: ins.Reserve) -> bool:
-    cb, count = instr.cb.index, _count(thread, instr)
+    cb, count = instr.cb.number, _count(thread, instr)
     buffer = thread.core.buffers[cb]
     if count > instr.cb.pages:
         _too_many(thread, instr, count, "free")
@@ -67,7 +67,7 @@ def reserve(thread: Thread, instr: ins.Reserve) -> bool:
 
 
 def wait(thread: Thread, instr: ins.Wait) -> bool:
-    cb, count = instr.cb.index, _count(thread, instr)
+    cb, count = instr.cb.number, _count(thread, instr)
     buffer = thread.core.buffers[cb]
     if count > instr.cb.pages:
         _too_many(thread, instr, count, "there")
@@ -119,7 +119,7 @@ def _check_lap(thread: Thread, instr: ins.BufferOp, first: int, count: int) -> N
 
 
 def push(thread: Thread, instr: ins.Push) -> bool:
-    cb, count = instr.cb.index, _count(thread, instr)
+    cb, count = instr.cb.number, _count(thread, instr)
     buffer, first = thread.core.buffers[cb], thread.write_page[cb]
     _check_lap(thread, instr, first, count)
     pages = _pages(buffer, first, 0, count)
@@ -155,7 +155,7 @@ def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: Buffer, coun
     in_place = thread.number == ins.PACK and last.last_wait and last.last_wait.thread.number == ins.UNPACK
     known = thread.has_learnt(last.popped) and buffer.pushed + count - buffer.popped <= cb.pages
     safe = unused or known or (in_place and last.fresh)
-    message = f"{plural(count, 'page')} of '{cb.name}' pushed, but {thread.reserved[cb.index]} reserved"
+    message = f"{plural(count, 'page')} of '{cb.name}' pushed, but {thread.reserved[cb.number]} reserved"
     message += (
         ", which is safe only as they happen to be free" if safe else ": the consumer may not have freed them"
     )
@@ -165,7 +165,7 @@ def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: Buffer, coun
 
 
 def pop(thread: Thread, instr: ins.Pop) -> bool:
-    cb, count = instr.cb.index, _count(thread, instr)
+    cb, count = instr.cb.number, _count(thread, instr)
     buffer, first = thread.core.buffers[cb], thread.read_page[cb]
     _check_lap(thread, instr, first, count)
     if count > thread.waited[cb] and not instr.cb.tensor:
@@ -205,12 +205,12 @@ def _check_other_users(thread: Thread, instr: ins.Pop, buffer: Buffer, pages: li
             continue
         if isinstance(other.blocked_at, ins.Wait) and other.blocked_at.cb is instr.cb:
             _report_second_consumer(thread, instr, other, other.blocked_at)
-        elif other.waited[instr.cb.index]:
+        elif other.waited[instr.cb.number]:
             acts = (act for page in pages for act in (*page.waits.values(), *page.reads.values()))
             uses = [act for act in acts if act.thread is other]
             if use := next((act for act in uses if act.epoch == IN_FLIGHT or not thread.knows(act)), None):
                 _report_second_consumer(thread, instr, other, use.instr)
-            other.waited[instr.cb.index] = 0
+            other.waited[instr.cb.number] = 0
 
 
 def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
@@ -239,5 +239,5 @@ def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
 
 def take_pointer(thread: Thread, instr: ins.TakePointer) -> bool:
     pages = thread.write_page if instr.write else thread.read_page
-    thread.variables[instr.slot] = instr.cb.address + pages[instr.cb.index] * instr.cb.page_bytes
+    thread.variables[instr.slot] = instr.cb.address + pages[instr.cb.number] * instr.cb.page_bytes
     return False

@@ -16,7 +16,7 @@ def read_page(thread: Thread, buffer: Buffer, index: int, act: Act, kind: object
     excused = buffer.cb.tensor and not page.writes  # a shard is there from the start
     page.unread, page.dropped_by = False, None
     if not (waited or excused or _needs_no_wait(thread, buffer, page)):
-        offset = (index - thread.read_page[buffer.cb.index]) % buffer.cb.pages
+        offset = (index - thread.read_page[buffer.cb.number]) % buffer.cb.pages
         report_unwaited(thread, buffer, offset, act.instr)
         return  # its races are that same fault
     if not (page.writes or excused):
@@ -68,7 +68,7 @@ def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
     So may it one that the other of the two has waited for, once it has been told.
     """
     return thread.number != ins.UNPACK and (
-        thread.core.buffers[buffer.cb.index] is not buffer
+        thread.core.buffers[buffer.cb.number] is not buffer
         or not buffer.producers
         or (page.reservation is not None and page.reservation.thread is thread)
         or any(write.thread is thread for write in page.writes.values())
@@ -77,7 +77,7 @@ def _needs_no_wait(thread: Thread, buffer: Buffer, page: Page) -> bool:
 
 
 def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Instr) -> None:
-    cb, waited = buffer.cb, plural(thread.waited[buffer.cb.index], "page")
+    cb, waited = buffer.cb, plural(thread.waited[buffer.cb.number], "page")
     message = f"{instr.call} reads tile {offset} of '{cb.name}', but {thread.name} has waited for {waited}"
     if thread.number == ins.UNPACK and any(producer.number == ins.PACK for producer in buffer.producers):
         message += ": unpack is a different thread from pack, and can get there first"
@@ -88,7 +88,7 @@ def report_unwaited(thread: Thread, buffer: Buffer, offset: int, instr: ins.Inst
         and buffer.popped
     ):
         message += ", or it has already popped that page"
-    by_address = thread.number != ins.UNPACK and thread.waited[cb.index]
+    by_address = thread.number != ins.UNPACK and thread.waited[cb.number]
     fix = "take get_read_ptr anew after each pop, and wait for every page that is read from there on"
     thread.report(
         "read-unwaited", instr.site, message, related=_pushes(buffer), fix=fix if by_address else None
@@ -100,7 +100,7 @@ def write_page(
 ) -> None:
     page = buffer.pages[index]
     reservation = page.reservation
-    remote = thread.core.buffers[buffer.cb.index] is not buffer
+    remote = thread.core.buffers[buffer.cb.number] is not buffer
     owned = reservation and (
         reservation.thread is thread
         or (thread.knows(reservation) and (remote or _both_move(act, reservation)))
@@ -177,7 +177,7 @@ def _report_remote(thread: Thread, buffer: Buffer, page: Page, instr: ins.Instr,
 
 
 def _report_unreserved(thread: Thread, buffer: Buffer, page: Page, instr: ins.Instr) -> None:
-    what, wait, reserved = page.name, page.last_wait, thread.reserved[buffer.cb.index]
+    what, wait, reserved = page.name, page.last_wait, thread.reserved[buffer.cb.number]
     if wait and _still_awaited(thread, page, wait):
         message = (
             f"{instr.call} writes {what} in place, without a reservation, after unpack has waited for it"

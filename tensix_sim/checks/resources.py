@@ -9,12 +9,12 @@ _MOST_LISTED = 8  # in the message itself; all of them follow, each with its lin
 
 def check_resources(launch: Launch, findings: Findings) -> bool:
     """Whether the launch can start."""
-    chip, buffers = launch.chip, launch.program.buffers
+    chip, buffers = launch.chip, launch.buffers
     declared = {f"buffer '{cb.name}'": cb._declared for cb in buffers}
-    declared |= {f"tensor '{tensor.name}'": tensor._declared for tensor in launch.program.tensors}
+    declared |= {f"tensor '{tensor.name}'": tensor._declared for tensor in launch.tensors}
 
     def site(at: Location | None) -> tuple[Location]:
-        return (at or launch.program._declared,)
+        return (at or launch.declared,)
 
     if len(buffers) > chip["l1.buffers"]:
         message = f"the program has {len(buffers)} circular buffers, but {chip.name} has {chip['l1.buffers']}"

@@ -21,7 +21,7 @@ def find_changers(group: Group) -> None:
     for thread in group.threads:
         for instr in thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ():
             if isinstance(instr, ins.SemaphoreWait) and not instr.exact:
-                waiters.add((thread.core.semaphores[instr.address], thread))
+                waiters.add((thread.core.semaphores[instr.address.offset], thread))
             for semaphore in _may_change(thread, instr):
                 semaphore.changers[thread] = instr
                 if isinstance(instr, ins.SemaphoreInc):
@@ -33,12 +33,12 @@ def find_changers(group: Group) -> None:
 
 def _may_change(thread: Thread, instr: ins.Instr) -> list[Semaphore]:
     if isinstance(instr, ins.SemaphoreSet):
-        return [thread.core.semaphores[instr.address]]
+        return [thread.core.semaphores[instr.address.offset]]
     if not (isinstance(instr, ins.SemaphoreInc) or (isinstance(instr, ins.Write) and instr.flag)):
         return []
     remote = instr.remote
     assert isinstance(remote, ins.CoreRange)
-    width, height = thread.group.launch.program.grid
+    width, height = thread.group.launch.grid
     places = product(_between(remote.x0, remote.x1, width), _between(remote.y0, remote.y1, height))
     return [thread.group.cores[place].semaphores[remote.offset.offset] for place in places]
 
@@ -108,7 +108,7 @@ def report_overshoot(semaphore: Semaphore, wait: Act, value: int, change: Act) -
 
 
 def store(thread: Thread, instr: ins.SemaphoreSet) -> bool:
-    semaphore, value = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+    semaphore, value = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
     if value != semaphore.history[-1].value:
         check_sent(semaphore.word, thread.act(instr))
     _change(thread, instr, semaphore, value, sets=True)
@@ -120,7 +120,7 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
 
     Every signal that might end it has then been seen, and not only those that the walk came to first.
     """
-    semaphore, wanted = thread.core.semaphores[instr.address], instr.value.at(thread.variables)
+    semaphore, wanted = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
     history, group = semaphore.history, thread.group
 
     def satisfies(change: Change) -> bool:

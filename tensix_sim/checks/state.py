@@ -19,9 +19,9 @@ from tensix_sim.checks.arrivals import SIGNALS_REMEMBERED, Arrivals
 from tensix_sim.checks.findings import Findings
 from tensix_sim.checks.spans import WHOLE, Span
 from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.buffers import Buffer as CircularBuffer
 from tensix_sim.machine.launch import Launch
-from tensix_sim.machine.stream import Cursor, Stream
-from tensix_sim.metal.buffers import CircularBuffer
+from tensix_sim.machine.stream import Stream
 from tensix_sim.numerics import Format
 
 VectorClock = NDArray[np.int64]
@@ -114,8 +114,8 @@ class Semaphore:
 class CoreState:
     def __init__(self, launch: Launch, place: Place) -> None:
         self.place = place
-        self.buffers = [Buffer(cb) for cb in launch.program.buffers]
-        self.semaphores = {sem.address: Semaphore(sem.name, sem.initial) for sem in launch.program.semaphores}
+        self.buffers = [Buffer(cb) for cb in launch.buffers]
+        self.semaphores = {sem.address: Semaphore(sem.name, sem.initial) for sem in launch.semaphores}
         self.src, self.dst = Handover(2), Handover(launch.dst_sections)
         self.threads: dict[int, Thread] = {}
 
@@ -149,7 +149,7 @@ class Thread:
         self.group, self.core, self.number = group, core, number
         self.report = group.findings.add
         self.id = len(group.threads)
-        self.cursor = Cursor(stream)
+        self.cursor = stream.cursor()
         self.variables = self.cursor.variables
         self.instructions = iter(self.cursor)
         self.blocked_at: ins.Instr | None = None
@@ -184,7 +184,7 @@ class Thread:
     def name(self) -> str:
         role = ins.THREADS[self.number]
         text = f"the {role}" if self.number in (ins.READER, ins.WRITER) else f"the {role} thread"
-        return f"{text} of core {self.core.place}" if self.group.launch.program.grid != (1, 1) else text
+        return f"{text} of core {self.core.place}" if self.group.launch.grid != (1, 1) else text
 
     def act(self, instr: ins.Instr) -> Act:
         return Act(self, self.epoch, instr)

@@ -10,18 +10,15 @@ from typing import Any
 
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.checks.findings import Key
-from tensix_sim.checks.state import Group, Place, Thread
+from tensix_sim.checks.state import Group, Thread
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.stream import Block, Loop, Stream, executed, listed
+from tensix_sim.machine.stream import Block, Loop, Period, Stream, executed, listed
 
 MAX_WALKED = 100_000_000
 _FEWEST_ITERATIONS = 5
 _FRUITLESS_RUNS = 3
 _FEWEST_INSTRUCTIONS = 100
 _REPEATS_REMEMBERED = 16
-
-Period = dict[tuple[Place, int], tuple[Loop, int]]
-"""For each (core, thread) that moves in one repeat: the loop that it is in, and by how many iterations."""
 
 
 @dataclass

@@ -9,9 +9,8 @@ from tensix_sim.checks.spans import WHOLE, Span, first_byte, holding, joined
 from tensix_sim.checks.tile_map import TileMap, Tiles, grouped
 from tensix_sim.checks.traffic import Traffic, traffic_of
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.tensor import Tensor
-from tensix_sim.metal.program import Core
 from tensix_sim.numerics import TILE, ceil_div
 
 _MOST_ENUMERATED = 1 << 28  # for one instruction; past that its tiles are taken on trust
@@ -37,13 +36,13 @@ class TileLedger:
         return name in self._written and self._written[name].is_initial(tile)
 
     def declare(self, launch: Launch) -> None:
-        for tensor in launch.program.tensors:
+        for tensor in launch.tensors:
             if tensor.name not in self._seen and tensor.role != "input":
-                self._written[tensor.name] = TileMap(tensor.tiles, _EMPTY)
+                self._written[tensor.name] = TileMap(tensor.pages, _EMPTY)
             self._seen.add(tensor.name)
             if tensor.role == "output":
-                self._outputs[tensor.name] = tensor, (tensor._declared or launch.program._declared,)
-        for cb in launch.program.buffers:
+                self._outputs[tensor.name] = tensor, (tensor._declared or launch.declared,)
+        for cb in launch.buffers:
             if cb.tensor:  # its pages are followed as the buffer's
                 self._written.pop(cb.tensor.name, None)
 
@@ -52,7 +51,7 @@ class TileLedger:
         read = {each.tensor for each in everything if isinstance(each.instr, ins.Read)}
         # The walk has checked the order in which cores hand the tiles of a temporary on.
         owners: dict[Tensor, _Owners] = {
-            tensor: TileMap(tensor.tiles, ())
+            tensor: TileMap(tensor.pages, ())
             for tensor in {each.tensor for each in everything if isinstance(each.instr, ins.Write)}
             if len(launch.cores) > 1 and not (tensor.role == "scratch" and tensor in read)
         }
@@ -75,7 +74,7 @@ class TileLedger:
                 if filling == _EMPTY:
                     message = (
                         f"tile {tiles[0]} of output '{name}' is never written "
-                        f"({len(tiles):,} of its {plural(tensor.tiles, 'tile')} missing)"
+                        f"({len(tiles):,} of its {plural(tensor.pages, 'tile')} missing)"
                     )
                     findings.add("tile-unwritten", site, message)
                 else:
@@ -87,7 +86,7 @@ class TileLedger:
             self._outputs[tensor.name] = tensor, site
         if written := self._written.get(tensor.name):
             for old, alike in written.get(tiles):
-                both = joined(old.part, part, tensor.format.tile_bytes)
+                both = joined(old.part, part, tensor.page_bytes)
                 written.set(alike, _FULL if both == WHOLE else _Filling(both, site))
 
     def _read(self, traffic: Traffic, tiles: Tiles, findings: Findings) -> None:
@@ -99,7 +98,7 @@ class TileLedger:
 
 
 def _check_only_padding_is_left(tensor: Tensor, filling: _Filling, tiles: Tiles, findings: Findings) -> None:
-    (rows, cols), size = tensor.matrix, tensor.format.tile_bytes
+    (rows, cols), size = tensor.matrix, tensor.page_bytes
     row, col = np.divmod(tiles, tensor.tile_cols)
     heights = np.minimum(rows - row % ceil_div(rows, TILE) * TILE, TILE)
     widths = np.minimum(cols - col * TILE, TILE)

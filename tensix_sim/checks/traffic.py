@@ -11,10 +11,9 @@ from tensix_sim.checks.findings import Findings
 from tensix_sim.checks.spans import WHOLE, Span, span
 from tensix_sim.checks.tile_map import Tiles, grouped
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import Launch
+from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.stream import Loop, listed
 from tensix_sim.machine.tensor import Tensor
-from tensix_sim.metal.program import Core
 
 _AT_ONCE = 1 << 20
 _MOST_PARTS = 1 << 18  # for one instruction; past that each part is taken for its whole tile
@@ -60,7 +59,7 @@ class Traffic:
 
     def tiles(self, findings: Findings) -> Iterator[tuple[Span, Tiles]]:
         """The tiles that the tensor has, some at a time, with the bytes that are moved of each."""
-        count, tile_bytes = self.tensor.tiles, self.tensor.format.tile_bytes
+        count, tile_bytes = self.tensor.pages, self.tensor.page_bytes
         for variables in self._counters():
             # A row for each iteration, even if the counters choose only the bytes.
             zeros = 0 * np.reshape(variables[self.loops[0].slot] if self.loops else 0, -1)
@@ -83,9 +82,7 @@ class Traffic:
 
 
 def _writes_parts(instr: ins.Transfer, tensor: Tensor) -> bool:
-    return isinstance(instr, ins.Write) and (
-        bool(instr.size.terms) or instr.size.offset < tensor.format.tile_bytes
-    )
+    return isinstance(instr, ins.Write) and (bool(instr.size.terms) or instr.size.offset < tensor.page_bytes)
 
 
 def traffic_of(launch: Launch) -> Iterator[Traffic]:

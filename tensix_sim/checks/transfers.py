@@ -25,7 +25,7 @@ def _touch(thread: Thread, core: CoreState, instr: _Access, address: int, size: 
                 message = f"{instr.call} uses L1 address {address:#x}, which is in no buffer"
                 thread.report("bad-address", instr.site, message)
             break
-        buffer, page_bytes = core.buffers[cb.index], cb.page_bytes
+        buffer, page_bytes = core.buffers[cb.number], cb.page_bytes
         first, offset = divmod(address - cb.address, page_bytes)
         for index in range(first, cb.pages):
             page = buffer.pages[index]
@@ -66,7 +66,7 @@ def _check_page_format(thread: Thread, instr: _Access, buffer: Buffer, size: int
         if tensor.format is cb.format:
             return
         carries_raw_bytes = tensor.format is Format.FP32
-        if instr.by_page or (size in (tensor.format.tile_bytes, cb.page_bytes) and not carries_raw_bytes):
+        if instr.by_page or (size in (tensor.page_bytes, cb.page_bytes) and not carries_raw_bytes):
             message = f"'{tensor.name}' is {tensor.format}, but the pages of '{cb.name}' are {cb.format}"
             thread.report("format-mismatch", instr.site, message)
 
@@ -88,25 +88,24 @@ def _operands_valid(thread: Thread, instr: ins.Transfer, local: int, size: int) 
         thread.report("bad-count", instr.site, f"{instr.call} is given a size of {size:,} bytes")
         return False
     from_dram = isinstance(instr, ins.Read) and (
-        isinstance(remote, ins.DramBank)
-        or (isinstance(remote, ins.TensorPage) and remote.tensor.memory == "dram")
+        isinstance(remote, ins.DramBank) or (isinstance(remote, ins.TensorPage) and remote.tensor.in_dram)
     )
     alignment = thread.group.launch.chip["dram.alignment"] if from_dram else _NOC_ALIGNMENT
     if local % alignment or offset % alignment:
         what = f"L1 address {local:#x}" if local % alignment else f"remote offset {offset}"
         kind = "a read from DRAM" if from_dram else "the NoC"
         thread.report("misaligned", instr.site, f"{what} is not a multiple of {alignment}, as {kind} needs")
-    if isinstance(remote, ins.TensorPage) and not 0 <= offset <= remote.tensor.format.tile_bytes - size:
+    if isinstance(remote, ins.TensorPage) and not 0 <= offset <= remote.tensor.page_bytes - size:
         message = (
             f"bytes {offset} to {offset + size - 1} run out of a tile of '{remote.tensor.name}', which has "
-            f"{remote.tensor.format.tile_bytes}; the next tile lies elsewhere"
+            f"{remote.tensor.page_bytes}; the next tile lies elsewhere"
         )
         thread.report("bad-address", instr.site, message, fix="move one tile with each call")
     return True
 
 
 def _remote_cores(thread: Thread, instr: ins.Instr, remote: ins.CoreRange) -> list[CoreState]:
-    width, height = thread.group.launch.program.grid
+    width, height = thread.group.launch.grid
     for x, y in ((remote.x0, remote.y0), (remote.x1, remote.y1)):
         place = x.at(thread.variables), y.at(thread.variables)
         if place not in thread.group.cores:
@@ -123,7 +122,7 @@ def _touch_tensor(thread: Thread, instr: ins.Transfer, remote: ins.TensorPage, s
         return {}
     number, offset = remote.page.at(thread.variables), remote.offset.at(thread.variables)
     page = group.tensor_pages.setdefault((name, number), Page(f"tile {number} of '{name}'"))
-    part, writes = span(max(offset, 0), size, remote.tensor.format.tile_bytes), isinstance(instr, ins.Write)
+    part, writes = span(max(offset, 0), size, remote.tensor.page_bytes), isinstance(instr, ins.Write)
     act = Act(thread, IN_FLIGHT, instr, part, writes)
     check_order(act, page.writes, page)
     if writes and check_order(act, page.reads, page) and not page.writes and group.is_empty(name, number):

@@ -5,11 +5,10 @@ from tensix_sim.checks.pages import read_page, report_past_end, report_unwaited,
 from tensix_sim.checks.set_up import check_format, check_init, check_mask_is_on
 from tensix_sim.checks.state import Act, Slot, Thread
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import src_banks
 
 
 def unpack(thread: Thread, instr: ins.Unpack) -> bool:
-    src, banks = thread.core.src, src_banks(instr.operation)
+    src, banks = thread.core.src, instr.operation.src_banks
     if len(src.free) < banks:
         return True
     for _ in range(banks):
@@ -25,7 +24,7 @@ def unpack(thread: Thread, instr: ins.Unpack) -> bool:
 
 def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
     cb, first = operand.cb, operand.first.at(thread.variables)
-    buffer, front = thread.core.buffers[cb.index], thread.read_page[cb.index]
+    buffer, front = thread.core.buffers[cb.number], thread.read_page[cb.number]
     pages, room = buffer.pages, cb.pages - front
     for offset in operand.offsets:
         tile = first + offset
@@ -35,7 +34,7 @@ def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
                 page.reads[thread] = act
             else:
                 read_page(thread, buffer, front + tile, act, thread)
-        elif 0 <= tile < thread.waited[cb.index]:
+        elif 0 <= tile < thread.waited[cb.number]:
             report_past_end(thread, buffer, front + tile, act.instr)
         else:
             report_unwaited(thread, buffer, tile, act.instr)
@@ -113,7 +112,7 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
         thread.slots[slot] = Slot(instr, reduced)
     else:
         thread.slots.update(dict.fromkeys(range(slot, slot + count), Slot(instr, reduced)))
-    src.free.extend([thread.hand_on()] * src_banks(operation))
+    src.free.extend([thread.hand_on()] * operation.src_banks)
     return False
 
 
@@ -199,20 +198,20 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
         message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
-    offset = thread.packed[cb.index] if instr.page is None else instr.page.at(thread.variables)
-    thread.packed[cb.index] += instr.page is None
+    offset = thread.packed[cb.number] if instr.page is None else instr.page.at(thread.variables)
+    thread.packed[cb.number] += instr.page is None
     if instr.named_page and (named := instr.named_page.at(thread.variables)) != offset:
         message = f"{instr.call} writes the next page in order, which is {offset}, and not page {named}"
         fix = "to choose the page, use pack_tile(True, dst, cb, page)"
         thread.report("ignored-argument", instr.site, message, severity="warning", fix=fix)
-    buffer, index = thread.core.buffers[cb.index], thread.write_page[cb.index] + offset
+    buffer, index = thread.core.buffers[cb.number], thread.write_page[cb.number] + offset
     if offset >= 0 and index < cb.pages:
         accumulates = "l1_acc" in modes and modes["l1_acc"].value
         write_page(thread, buffer, index, Act(thread, thread.epoch, instr, writes=True), thread, accumulates)
-    elif 0 <= offset < thread.reserved[cb.index]:
+    elif 0 <= offset < thread.reserved[cb.number]:
         report_past_end(thread, buffer, index, instr)
     else:
-        reserved = plural(thread.reserved[cb.index], "page")
+        reserved = plural(thread.reserved[cb.number], "page")
         message = (
             f"{instr.call} writes tile {offset} of its block, outside '{cb.name}', with {reserved} reserved"
         )

@@ -10,10 +10,10 @@ from tensix_sim.checks.alike_cores import moved_to, same_protocol
 from tensix_sim.checks.deadlock import report_deadlock
 from tensix_sim.checks.findings import Findings, Key
 from tensix_sim.checks.state import CoreState, Group, Thread
-from tensix_sim.checks.steady import Period, SteadyState
+from tensix_sim.checks.steady import SteadyState
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import Launch
-from tensix_sim.metal.program import Core
+from tensix_sim.machine.launch import Core, Launch
+from tensix_sim.machine.stream import Period
 
 _STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
     ins.Reserve: handshake.reserve,
@@ -61,7 +61,7 @@ def run_untimed(
     shared = {name for name in written if (ins.Read, name) in names}
     new_group = partial(Group, launch, findings, written, shared, is_empty)
     if shared or any(isinstance(remote, ins.CoreRange) for _, remote in remotes):
-        width, height = launch.program.grid
+        width, height = launch.grid
         cores = [Core(index % width, index // width, index) for index in range(width * height)]
         return [_run(new_group(), cores)]
     return _run_apart(launch, findings, new_group)
@@ -71,7 +71,7 @@ def _run_apart(launch: Launch, findings: Findings, new_group: Callable[[], Group
     """Check cores that never meet. Of those that differ only in their tiles, one is walked for all."""
     checked: list[tuple[Core, Counter[Key], list[Period]]] = []
     all_periods = []
-    on_shards = any(cb.tensor for cb in launch.program.buffers)  # which differ from core to core
+    on_shards = any(cb.tensor for cb in launch.buffers)  # which differ from core to core
     for core, streams in launch.cores.items():
         for twin, counts, periods in [] if on_shards else checked:
             if all(map(same_protocol, streams, launch.cores[twin])):
@@ -97,7 +97,7 @@ def _populate(group: Group, cores: list[Core]) -> None:
             state.threads[number] = Thread(group, state, number, stream, count)
             group.threads.append(state.threads[number])
         handshake.find_owners(state)
-    if launch.program.semaphores:
+    if launch.semaphores:
         semaphores.find_changers(group)
 
 

@@ -37,7 +37,7 @@ def lower(
     shapes = shapes_of(read_arrays(setup.inputs))
     plan = make_plan(program, shapes, load_chip(options.chip, options.overrides), options)
     x, y = map(int, place.groups())
-    columns, rows = map(max, zip(*(launch.program.grid for launch in plan.launches), strict=True))
+    columns, rows = map(max, zip(*(launch.grid for launch in plan.launches), strict=True))
     if x >= columns or y >= rows:
         fix = f"give a core from 0,0 to {columns - 1},{rows - 1}, or a larger --grid"
         raise bad_input("bad-option", f"--core {x},{y} is outside the {columns}x{rows} grid", fix)

@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from tensix_sim.base.diagnostics import bad_input
+
+MAX_OPERATIONS = 20_000  # in one expression, written out in full
+MAX_NESTING = 100
+
 # A variable's slot, or a product, quotient or remainder that has no linear form.
 Atom: TypeAlias = "int | tuple[str, Expr, Expr]"
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -22,9 +27,27 @@ class Expr:
     offset: int
     terms: tuple[tuple[Atom, int], ...] = ()
     at: Callable[[list[Any]], int] = field(init=False, compare=False, repr=False)
+    _size: tuple[int, int] = field(init=False, compare=False, repr=False)  # operations, and their nesting
+    _hash: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        parts = [part._size for atom, _ in self.terms if not isinstance(atom, int) for part in atom[1:]]
+        size = (
+            (sum(count for count, _ in parts) + 1, max(depth for _, depth in parts) + 1) if parts else (0, 0)
+        )
+        if size[0] > MAX_OPERATIONS or size[1] > MAX_NESTING:
+            raise bad_input(
+                "loop-symbol",
+                "this arithmetic on a loop counter is too long: written out, the limit is "
+                f"{MAX_OPERATIONS:,} products, quotients and remainders, nested {MAX_NESTING} deep",
+                "use a plain `range` loop, where Python does the arithmetic",
+            )
+        object.__setattr__(self, "_size", size)
+        object.__setattr__(self, "_hash", hash((self.offset, self.terms)))
         object.__setattr__(self, "at", _evaluator(self.offset, self.terms))
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def slots(self) -> set[int]:
         """The variables that the value depends on."""

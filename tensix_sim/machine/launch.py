@@ -1,34 +1,75 @@
-"""A recorded program with its final settings: what the checker and the engine are given."""
+"""One launch, ready to run: what the checks and the engine are given, whichever way it came in."""
 
-import math
-from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.base.diagnostics import Location
 from tensix_sim.chip import Chip
-from tensix_sim.machine.instructions import Operation
-from tensix_sim.metal.buffers import CircularBuffer
-from tensix_sim.metal.program import CoreStreams, Program, Settings, recorded_streams
-from tensix_sim.numerics import ceil_div
+from tensix_sim.machine.buffers import Buffer
+from tensix_sim.machine.placement import Home, Placement
+from tensix_sim.machine.stream import Stream
+from tensix_sim.machine.tensor import Tensor
+from tensix_sim.numerics import Fidelity, SfpuLibrary
 
-SRC_BANKS = 2
+
+@dataclass(frozen=True)
+class Core:
+    """The core that a kernel is running on, in the program's grid. `index` counts along rows."""
+
+    x: int
+    y: int
+    index: int
 
 
-def src_banks(operation: Operation) -> int:
-    """A call holds one bank of SrcA and SrcB; a matmul block streams its tiles through both."""
-    return 1 if operation.rows == operation.cols == 1 else SRC_BANKS
+@dataclass(frozen=True, eq=False)
+class Semaphore:
+    """A 32-bit word at the same L1 address on every core. Make it with `Program.semaphore`."""
+
+    name: str
+    address: int
+    initial: int
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """The compute configuration of a launch."""
+
+    fidelity: Fidelity
+    fp32_dest: bool
+    approx: bool
+    full_sync: bool
+    bfp8_pack_precise: bool
+    sfpu_library: SfpuLibrary
+
+    def dst_slots(self, dst_tiles: int) -> int:
+        """The tiles in one Dst section, on a chip whose Dst holds `dst_tiles` 16-bit tiles."""
+        return dst_tiles // (2 if self.fp32_dest else 1) // (1 if self.full_sync else 2)
+
+
+CoreStreams = dict[Core, tuple[Stream, ...]]
+"""The five streams of each core that has anything to do. An idle thread has `Stream()`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Launch:
-    program: Program
+    name: str
     chip: Chip
+    grid: tuple[int, int]
     settings: Settings
     cores: CoreStreams
+    buffers: Sequence[Buffer]
+    semaphores: Sequence[Semaphore] = ()
+    placements: Mapping[str, Placement] = field(default_factory=dict)  # by the tensor's name
+    declared: Location = field(default=Location("<launch>"))
+    strict: bool = False  # it has C++ kernels, for which every rule of the vendor's is an error
+    dynamic_noc: bool = False  # both movement kernels of a core may use one NoC
+
+    @cached_property
+    def tensors(self) -> list[Tensor]:
+        return [placement.tensor for placement in self.placements.values()]
 
     @cached_property
     def dst_slots(self) -> int:
@@ -39,57 +80,59 @@ class Launch:
         return 1 if self.settings.full_sync else 2
 
     @cached_property
+    def streams(self) -> list[Stream]:
+        """Each distinct stream once."""
+        return list(dict.fromkeys(stream for streams in self.cores.values() for stream in streams))
+
+    @cached_property
+    def is_live(self) -> bool:
+        """Whether some thread's path depends on data, so that it can be checked only once it has run."""
+        return any(stream.is_live for stream in self.streams)
+
+    @cached_property
     def executed(self) -> int:
-        """The instructions that all threads of all cores execute."""
+        """The instructions that all threads of all cores execute, as far as that is known beforehand."""
         return sum(stream.executed for streams in self.cores.values() for stream in streams)
 
     @cached_property
     def l1_use(self) -> list[tuple[str, int]]:
-        """The bytes that each buffer, and each tensor that lies in L1, takes on one core."""
-        use = [
-            (f"buffer '{cb.name}'", cb.pages * cb.page_bytes) for cb in self.program.buffers if not cb.tensor
+        """The bytes that each buffer, and each tensor that lies in L1, takes on the fullest core."""
+        own = [cb for cb in self.buffers if not cb.tensor]
+        if any(cb.cores for cb in own):
+            by_core = ([cb for cb in own if cb.is_on((core.x, core.y))] for core in self.cores)
+            own = max(by_core, key=lambda buffers: sum(cb.size for cb in buffers), default=[])
+        largest = {cb.address: cb for cb in sorted(own, key=lambda cb: cb.size)}  # aliases count once
+        in_l1 = [each for each in self.placements.values() if not each.tensor.in_dram]
+        return [(f"buffer '{cb.name}'", cb.size) for cb in own if largest[cb.address] is cb] + [
+            (f"tensor '{each.tensor.name}'", each.size) for each in in_l1
         ]
-        for tensor in self.program.tensors:
-            if tensor.memory != "dram":
-                tiles = (
-                    math.prod(tensor.shard)
-                    if tensor.shard
-                    else ceil_div(tensor.tiles, math.prod(self.chip.grid))
-                )
-                use.append((f"tensor '{tensor.name}'", tiles * tensor.format.tile_bytes))
-        return use
 
     @property
     def l1_bytes(self) -> int:
         return sum(size for _, size in self.l1_use)
 
+    def address_of(self, tensor: Tensor) -> int:
+        return self.placements[tensor.name].address
+
+    def tensor_page_at(self, home: Home, address: int) -> tuple[Tensor, int, int] | None:
+        """The tensor, page and offset at an address of a DRAM bank or of a core's L1."""
+        for placement in self.placements.values():
+            if found := placement.page_at(home, address):
+                return placement.tensor, *found
+        return None
+
+    def buffers_at(self, address: int, place: tuple[int, int] | None = None) -> list[Buffer]:
+        """The buffers that cover an address: on the core at `place`, or else on any."""
+        found = self._buffers_at.get(address)
+        if found is None:
+            found = self._buffers_at[address] = [
+                cb for cb in self.buffers if cb.address <= address < cb.address + cb.size
+            ]
+        return [cb for cb in found if cb.is_on(place)] if place else found
+
+    def buffer_at(self, address: int, place: tuple[int, int] | None = None) -> Buffer | None:
+        return next(iter(self.buffers_at(address, place)), None)
+
     @cached_property
-    def _buffer_addresses(self) -> list[int]:
-        return [cb.address for cb in self.program.buffers]
-
-    def buffer_at(self, address: int) -> CircularBuffer | None:
-        index = bisect_right(self._buffer_addresses, address) - 1
-        if index < 0:
-            return None
-        cb = self.program.buffers[index]
-        return cb if address < cb.address + cb.pages * cb.page_bytes else None
-
-
-def prepare(program: Program, chip: Chip, **settings: Any) -> Launch:
-    """Record `program` for `chip`, with `settings` in place of its own."""
-    require_grid(program.grid, chip, program._declared)
-    for tensor in program.tensors:
-        require_grid(tensor.grid, chip, tensor._declared)
-    return Launch(
-        program, chip, msgspec.structs.replace(program.settings, **settings), recorded_streams(program)
-    )
-
-
-def require_grid(grid: tuple[int, int], chip: Chip, at: Location | None = None) -> None:
-    if grid[0] > chip.grid[0] or grid[1] > chip.grid[1]:
-        raise bad_input(
-            "grid-too-large",
-            f"a {grid[0]}x{grid[1]} grid does not fit the {chip.grid[0]}x{chip.grid[1]} cores of {chip.name}",
-            "use a smaller grid, or --grid full",
-            at,
-        )
+    def _buffers_at(self) -> dict[int, Any]:
+        return {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.expr import Expr
+from tensix_sim.machine.live import Live
 from tensix_sim.machine.stream import Block, Loop, Stream, listed
 
 _COUNTERS = "ijklmn"
@@ -12,11 +13,14 @@ _COUNTERS = "ijklmn"
 def variable_names(stream: Stream) -> dict[int, str]:
     """Loop counters are named by their depth, and pointers after their buffers."""
     names = {}
-    for instr, loops in listed(stream.body):
+    # A live source uses its few variables for everything in turn.
+    for instr, loops in () if isinstance(stream, Live) else listed(stream.body):
         for depth, loop in enumerate(loops):
             names[loop.slot] = _COUNTERS[depth] if depth < len(_COUNTERS) else f"i{depth}"
         if isinstance(instr, ins.TakePointer):
             names[instr.slot] = f"{instr.cb.name}.{'write' if instr.write else 'read'}_ptr"
+        elif isinstance(instr, ins.Load):
+            names[instr.slot] = f"word{instr.slot}"
     return dict.fromkeys(range(stream.variables), "_") | names
 
 
@@ -27,7 +31,8 @@ def folded(stream: Stream) -> Iterator[tuple[int, str, ins.Site]]:
     def lines(block: Block, depth: int) -> Iterator[tuple[int, str, ins.Site]]:
         for item in block:
             if isinstance(item, Loop):
-                yield depth, f"for {names[item.slot]} in loop({item.count}):", item.site
+                count = item.count_read.render(names) if item.count_read else item.count
+                yield depth, f"for {names[item.slot]} in loop({count}):", item.site
                 yield from lines(item.body, depth + 1)
             else:
                 yield from ((depth, instruction_text(instr, names), instr.site) for instr in item)
@@ -38,42 +43,8 @@ def folded(stream: Stream) -> Iterator[tuple[int, str, ins.Site]]:
 def instruction_text(instr: ins.Instr, names: dict[int, str]) -> str:
     if isinstance(instr, ins.Zone):
         return f"zone {'begins' if instr.begins else 'ends'}: {instr.name}"
-    operands = [_text(operand, names) for operand in _operands(instr) if operand is not None]
+    operands = [_text(operand, names) for operand in instr.shown() if operand is not None]
     return f"{instr.call}({', '.join(operands)})"
-
-
-def _operands(instr: ins.Instr) -> tuple[object, ...]:
-    match instr:
-        case ins.BufferOp():
-            return instr.cb.name, instr.pages
-        case ins.TakePointer():
-            return (instr.cb.name,)
-        case ins.MakeAddress():
-            return (instr.remote,)
-        case ins.Transfer():
-            return instr.remote, instr.local, None if instr.by_page else instr.size
-        case ins.SemaphoreSet() | ins.SemaphoreWait():
-            return f"{instr.address:#x}", instr.value
-        case ins.SemaphoreInc():
-            return instr.remote, instr.amount
-        case ins.StoreTile():
-            return (instr.local,)
-        case ins.SetFormats():
-            return instr.src_a, instr.src_b, instr.pack
-        case ins.PackMode():
-            return (instr.value,)
-        case ins.Unpack():
-            return (
-                (instr.src_b, instr.src_a) if instr.operation.name == "matmul" else (instr.src_a, instr.src_b)
-            )
-        case ins.Fpu():
-            return (("dst", instr.dst),)
-        case ins.Sfpu():
-            slots = instr.operands if instr.operands == (instr.dst,) else (*instr.operands, instr.dst)
-            return (*(("dst", slot) for slot in slots), *instr.params)
-        case ins.Pack():
-            return ("dst", instr.dst), instr.cb.name if instr.page is None else (instr.cb.name, instr.page)
-    return ()
 
 
 def _text(operand: object, names: dict[int, str]) -> str:

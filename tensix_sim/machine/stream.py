@@ -8,9 +8,22 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import TypeVar
 
-from tensix_sim.machine.instructions import Instr, Sfpu, Site
+from tensix_sim.base.diagnostics import Diagnostic
+from tensix_sim.machine.expr import Expr
+from tensix_sim.machine.instructions import Instr, Load, Sfpu, Site
 
 Item = TypeVar("Item")
+
+MAX_COUNT_READ = 2**22
+"""For a loop whose count comes from L1, where anything may lie."""
+
+
+class ThreadFault(Exception):
+    """Stops one thread, with a finding."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
 
 
 @dataclass(slots=True)
@@ -19,7 +32,21 @@ class Loop:
     slot: int  # the variable that counts its iterations
     body: Block
     site: Site = field(compare=False)
+    count_read: Expr | None = None  # a count that is known only as the thread runs; `count` is then 1
 
+    def count_at(self, variables: list[int]) -> int:
+        if self.count_read is None:
+            return self.count
+        count, at = self.count_read.at(variables), self.site[0]
+        if count > MAX_COUNT_READ:
+            message = f"this loop's count is read as {count:,}, and the limit is {MAX_COUNT_READ:,}"
+            fix = "check the address that the count is read from, and that the data has arrived"
+            raise ThreadFault(Diagnostic("error", "endless-loop", message, at.file, at.line, fix))
+        return count
+
+
+Period = dict[tuple[tuple[int, int], int], tuple[Loop, int]]
+"""For each (core, thread) that moves in one repeat: the loop that it is in, and by how many iterations."""
 
 Block = tuple[tuple[Instr, ...] | Loop, ...]
 """Straight runs of instructions, with loops between them."""
@@ -52,7 +79,7 @@ def _origin(instr: Instr) -> tuple[Site, str]:
 
 
 class Stream:
-    """One thread's instructions on one core."""
+    """One thread's instructions on one core. It is false if the thread has nothing to do."""
 
     def __init__(self, body: Block = (), variables: int = 0) -> None:
         self.body = body
@@ -60,6 +87,13 @@ class Stream:
         self.instructions = [instr for instr, _ in listed(body)]
         for index, instr in enumerate(self.instructions):
             instr.index = index
+        self.is_live = any(type(instr) is Load for instr in self.instructions)
+
+    def __bool__(self) -> bool:
+        return bool(self.body) or self.is_live
+
+    def cursor(self) -> Cursor:
+        return Cursor(self)
 
     @cached_property
     def executed(self) -> int:
@@ -81,6 +115,7 @@ class Cursor:
         self.stream = stream
         self.variables = [0] * stream.variables
         self.loops: list[Loop] = []
+        self.answer = 0  # in a transcript, what the current `Load` gave
         self.on_iteration: Callable[[Loop], None] | None = None
 
     def __iter__(self) -> Iterator[Instr]:
@@ -106,7 +141,7 @@ class Cursor:
                     yield from self._runs(body, listing)
 
     def _iterations(self, loop: Loop, body: Item) -> Iterator[Item]:
-        variables, slot, count = self.variables, loop.slot, loop.count
+        variables, slot, count = self.variables, loop.slot, loop.count_at(self.variables)
         self.loops.append(loop)
         variables[slot] = 0
         while variables[slot] < count:

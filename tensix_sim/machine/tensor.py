@@ -8,7 +8,8 @@ from typing import Any, Literal
 from tensix_sim.base.diagnostics import Location, bad_input, suggest
 from tensix_sim.numerics import TILE, Format, ceil_div
 
-MEMORIES = ("dram", "l1", "height_sharded", "width_sharded", "block_sharded")
+MEMORIES = ("dram", "l1", "height_sharded", "width_sharded", "block_sharded", "dram_sharded")
+LAYOUTS = ("tile", "row_major")
 
 
 def parse_memory(text: str) -> str:
@@ -22,7 +23,10 @@ def parse_memory(text: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A tensor of a `Program`. Its last two dimensions are padded to tiles, which are numbered row by row."""
+    """A tensor of a `Program`. Its last two dimensions are padded to tiles, which are numbered row by row.
+
+    Those are its pages. With the layout `row_major`, each row is a page instead.
+    """
 
     name: str
     format: Format
@@ -33,6 +37,24 @@ class Tensor:
     default: Any = field(default=None, repr=False)
     _shard: tuple[int, int] | None = field(default=None, repr=False)
     _declared: Location | None = field(default=None, repr=False)
+    layout: str = "tile"
+
+    @property
+    def in_dram(self) -> bool:
+        return self.memory in ("dram", "dram_sharded")
+
+    @cached_property
+    def page_grid(self) -> tuple[int, int]:
+        """Its pages, down and across."""
+        return (self.tile_rows, self.tile_cols) if self.layout == "tile" else (math.prod(self.shape[:-1]), 1)
+
+    @cached_property
+    def pages(self) -> int:
+        return math.prod(self.page_grid)
+
+    @cached_property
+    def page_bytes(self) -> int:
+        return self.format.tile_bytes if self.layout == "tile" else self.shape[-1] * self.format.element_bytes
 
     @cached_property
     def matrix(self) -> tuple[int, int]:
@@ -51,12 +73,12 @@ class Tensor:
 
     @cached_property
     def tiles(self) -> int:
-        """The number of tiles, which are its pages."""
+        """The number of tiles."""
         return self.tile_rows * self.tile_cols
 
     @cached_property
     def shard(self) -> tuple[int, int] | None:
-        """The rows and columns of tiles that one core holds, if the tensor is sharded."""
+        """The rows and columns of pages that one core holds, if the tensor is sharded over cores."""
         width, height = self.grid
         splits = {
             "height_sharded": (width * height, 1),
@@ -65,13 +87,13 @@ class Tensor:
         }.get(self.memory)
         if splits is None:
             return None
-        return self._shard or (ceil_div(self.tile_rows, splits[0]), ceil_div(self.tile_cols, splits[1]))
+        return self._shard or (ceil_div(self.page_grid[0], splits[0]), ceil_div(self.page_grid[1], splits[1]))
 
 
 def shard_owner(tensor: Tensor, page: int) -> tuple[int, int]:
     """The core that holds `page` of a sharded tensor."""
     assert tensor.shard
-    row, col = divmod(page, tensor.tile_cols)
+    row, col = divmod(page, tensor.page_grid[1])
     down, across = row // tensor.shard[0], col // tensor.shard[1]
     if tensor.memory == "block_sharded":
         return across, down
@@ -82,11 +104,11 @@ def shard_owner(tensor: Tensor, page: int) -> tuple[int, int]:
 def shard_pages(tensor: Tensor, x: int, y: int) -> list[int | None]:
     """The tensor's pages in the shard of core (x, y), in L1 order; None where the shard overhangs."""
     assert tensor.shard
-    height, width = tensor.shard
+    (rows, cols), (height, width) = tensor.page_grid, tensor.shard
     rank = y * tensor.grid[0] + x
     down, across = {"height_sharded": (rank, 0), "width_sharded": (0, rank)}.get(tensor.memory, (y, x))
     return [
-        row * tensor.tile_cols + col if row < tensor.tile_rows and col < tensor.tile_cols else None
+        row * cols + col if row < rows and col < cols else None
         for row in range(down * height, (down + 1) * height)
         for col in range(across * width, (across + 1) * width)
     ]

@@ -5,8 +5,9 @@ Each module of calls lists its own in `__all__`, and the SFPU's are made from it
 
 # ruff: noqa: F403, RUF022
 
-from collections.abc import Callable
+from typing import Any
 
+from tensix_sim.machine.launch import Core, Semaphore
 from tensix_sim.machine.tensor import Tensor
 from tensix_sim.metal import compute, configure, made_tiles
 from tensix_sim.metal.buffers import (
@@ -59,10 +60,11 @@ from tensix_sim.metal.options import (
     SrcOrder,
     VectorMode,
 )
-from tensix_sim.metal.program import Core, Program, Semaphore
+from tensix_sim.metal.program import Program
 from tensix_sim.metal.sfpu import SFPU_CALLS
 from tensix_sim.metal.symbol import Index, Symbol
 from tensix_sim.metal.unmodelled import missing_call
+from tensix_sim.metal.words import l1_read, l1_write
 from tensix_sim.metal.work import split_work_to_cores
 
 globals().update(SFPU_CALLS)
@@ -74,6 +76,8 @@ __all__ = [
     "Semaphore",
     "Symbol",
     "Tensor",
+    "l1_read",
+    "l1_write",
     "loop",
     "source",
     "split_work_to_cores",
@@ -119,5 +123,5 @@ __all__ += [
 __all__ += SFPU_CALLS
 
 
-def __getattr__(name: str) -> Callable[..., None]:
+def __getattr__(name: str) -> Any:
     return missing_call(name, __all__)

@@ -1,29 +1,17 @@
 """Circular buffers and the calls that hand their pages from one thread to another."""
 
-from dataclasses import dataclass, field
-
-from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.expr import variable
 from tensix_sim.machine.instructions import PACK, UNPACK, BufferOp, Pop, Push, Reserve, TakePointer, Wait
-from tensix_sim.machine.tensor import Tensor
 from tensix_sim.metal.recorder import Recorder, any_kernel, movement_kernel
 from tensix_sim.metal.symbol import Index, Symbol
-from tensix_sim.numerics import Format
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class CircularBuffer:
-    """A ring of one-tile pages, at the same L1 address on every core. Make it with `Program`."""
+class CircularBuffer(Buffer):
+    """A ring of pages, at the same L1 address on every core. Make it with `Program`."""
 
-    name: str
-    format: Format
-    pages: int
-    page_bytes: int
-    index: int
-    address: int
-    unpack_to_dest: bool
-    tensor: Tensor | None  # the sharded tensor whose memory it is
-    _declared: Location | None = field(default=None, repr=False)
+    __slots__ = ()
 
     def reserve_back(self, pages: Index) -> None:
         """The same as `cb_reserve_back`."""
@@ -54,9 +42,9 @@ class CircularBuffer:
         return self.page_bytes
 
 
-def own_buffer(recorder: Recorder, cb: object) -> CircularBuffer:
+def own_buffer(recorder: Recorder, cb: object) -> Buffer:
     """`cb`, checked to be a buffer of the program that is being recorded."""
-    if not isinstance(cb, CircularBuffer) or cb not in recorder.program.buffers:
+    if not isinstance(cb, Buffer) or cb not in recorder.program.buffers:
         raise bad_input(
             "bad-argument",
             f"expected one of this program's circular buffers, not {getattr(cb, 'name', cb)!r}",
@@ -74,9 +62,9 @@ def _buffer_op(kind: type[BufferOp], call: str, cb: CircularBuffer, pages: Index
     thread = (PACK if producing else UNPACK) if recorder.kind == "compute" else recorder.threads[0]
     recorder.emit(kind(call, own_buffer(recorder, cb), count), thread)
     if kind in (Push, Pop):
-        page = recorder.pointer_pages.get((cb.index, producing), 0)
+        page = recorder.pointer_pages.get((cb.number, producing), 0)
         moved = None if page is None or len(recorder.scopes) > 1 else (page + count.offset) % cb.pages
-        recorder.pointer_pages[cb.index, producing] = None if count.terms else moved
+        recorder.pointer_pages[cb.number, producing] = None if count.terms else moved
 
 
 def cb_reserve_back(cb: CircularBuffer, pages: Index) -> None:
@@ -101,7 +89,7 @@ def cb_pop_front(cb: CircularBuffer, pages: Index) -> None:
 
 def _pointer(call: str, cb: CircularBuffer, write: bool) -> Index:
     recorder = movement_kernel(call)
-    page = recorder.pointer_pages.get((own_buffer(recorder, cb).index, write), 0)
+    page = recorder.pointer_pages.get((own_buffer(recorder, cb).number, write), 0)
     if page is not None and len(recorder.scopes) == 1:
         return cb.address + page * cb.page_bytes
     slot = recorder.new_variable(cb.address)

@@ -1,6 +1,5 @@
 """The host side of a launch: its settings, tensors, buffers, semaphores and three kernels."""
 
-import inspect
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -8,62 +7,27 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, overload
 
-import msgspec
-
-from tensix_sim.base.diagnostics import Location, bad_input
-from tensix_sim.machine.instructions import THREADS
-from tensix_sim.machine.stream import Stream
-from tensix_sim.machine.tensor import Tensor, parse_memory, shard_owner
+from tensix_sim.base.diagnostics import Location, bad_input, suggest
+from tensix_sim.machine.launch import Core, CoreStreams, Semaphore, Settings
+from tensix_sim.machine.placement import L1_ALIGNMENT, aligned
+from tensix_sim.machine.tensor import LAYOUTS, Tensor, parse_memory, shard_owner
 from tensix_sim.metal.buffers import CircularBuffer
-from tensix_sim.metal.recorder import MAX_CALLS_PER_PROGRAM, Kind, Recorder
+from tensix_sim.metal.recorder import Kind
 from tensix_sim.metal.symbol import as_int
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
 
 MAX_TENSOR_TILES = 2**26
 MAX_DECLARED = 1024  # tensors, and likewise buffers, of one program
 MAX_SEMAPHORES = 16
-# Addresses only name pages and semaphores; how much L1 is free is the chip's `l1.reserved_bytes`.
+MAX_BUFFER_INDEX = 63
+BUFFER_ALIGNMENT = 64  # enough for a read from DRAM on every chip
+# A kernel is recorded before its chip is known. How much L1 is free is the chip's `l1.reserved_bytes`.
 _FIRST_SEMAPHORE = 0x8000
 _FIRST_BUFFER = 0x19000
 
 
-@dataclass(frozen=True)
-class Core:
-    """The core that a kernel is running on, in the program's grid. `index` counts along rows."""
-
-    x: int
-    y: int
-    index: int
-
-
-@dataclass(frozen=True, eq=False)
-class Semaphore:
-    """A 32-bit word at the same L1 address on every core. Make it with `Program.semaphore`."""
-
-    name: str
-    address: int
-    initial: int
-
-
-class Settings(msgspec.Struct, frozen=True):
-    """The compute configuration of a launch."""
-
-    fidelity: Fidelity
-    fp32_dest: bool
-    approx: bool
-    full_sync: bool
-    bfp8_pack_precise: bool
-    sfpu_library: SfpuLibrary
-
-    def dst_slots(self, dst_tiles: int) -> int:
-        """The tiles in one Dst section, on a chip whose Dst holds `dst_tiles` 16-bit tiles."""
-        return dst_tiles // (2 if self.fp32_dest else 1) // (1 if self.full_sync else 2)
-
-
 Kernel = Callable[[Core], None]
 Grouping = Callable[[Core], Hashable]
-CoreStreams = dict[Core, tuple[Stream, ...]]
-"""The five streams of each core that has anything to do."""
 
 
 class _Function(NamedTuple):
@@ -107,6 +71,8 @@ class Program:
         self.buffers: list[CircularBuffer] = []
         self.semaphores: list[Semaphore] = []
         self._kernels = _Kernels()
+        self._l1_free = _FIRST_BUFFER
+        self._l1_addresses: dict[Tensor, int] = {}  # of the shards that buffers lie on
         self._declared = _caller(2)
 
     def input(
@@ -118,15 +84,17 @@ class Program:
         memory: str = "dram",
         shard: tuple[int, int] | None = None,
         grid: tuple[int, int] | None = None,
+        layout: str = "tile",
         default: Any = None,
     ) -> Tensor:
         """A tensor that the user gives, or that an earlier launch wrote under the same name.
 
         `memory` is `dram` or `l1` (interleaved), or `height_sharded`, `width_sharded` or `block_sharded`
         over `grid` (by default the program's), evenly or in shards of `shard` = (rows, columns) tiles.
+        `dram_sharded` deals its columns out over the DRAM banks. With `layout="row_major"` a page is a row.
         `default` is an array, or one of the assembly's `default=` names; without it the data is normal.
         """
-        return self._tensor("input", name, format, shape, memory, shard, grid, default)
+        return self._tensor("input", name, format, shape, memory, shard, grid, layout, default)
 
     def output(
         self,
@@ -137,9 +105,10 @@ class Program:
         memory: str = "dram",
         shard: tuple[int, int] | None = None,
         grid: tuple[int, int] | None = None,
+        layout: str = "tile",
     ) -> Tensor:
         """A tensor that the run gives back. Every tile of it must be written."""
-        return self._tensor("output", name, format, shape, memory, shard, grid)
+        return self._tensor("output", name, format, shape, memory, shard, grid, layout)
 
     def scratch(
         self,
@@ -150,9 +119,10 @@ class Program:
         memory: str = "dram",
         shard: tuple[int, int] | None = None,
         grid: tuple[int, int] | None = None,
+        layout: str = "tile",
     ) -> Tensor:
         """A temporary, which later launches reach by declaring the same name."""
-        return self._tensor("scratch", name, format, shape, memory, shard, grid)
+        return self._tensor("scratch", name, format, shape, memory, shard, grid, layout)
 
     def circular_buffer(
         self,
@@ -162,37 +132,68 @@ class Program:
         *,
         unpack_to_dest: bool = False,
         tensor: Tensor | None = None,
+        page_size: int | None = None,
+        index: int | None = None,
     ) -> CircularBuffer:
-        """A ring of `pages` tiles in each core's L1.
+        """A ring of `pages` tiles, or pages of `page_size` bytes, in each core's L1.
 
+        `index` is the number that C++ kernels know it by; by default it is the lowest that is free.
         With `unpack_to_dest`, `copy_tile` brings all 32 bits of fp32 to Dst. With `tensor`, the buffer is
         that sharded tensor's memory: it takes no further L1, and its pages are the core's shard.
         """
         _require_new(name, "buffer", self.buffers)
         page_format = Format.parse(format)
         pages = _positive(pages, f"the pages of buffer '{name}'")
-        if tensor and not (
-            tensor.shard and tensor.format is page_format and pages <= math.prod(tensor.shard)
+        if page_size is not None:
+            page_bytes = _positive(page_size, f"the page size of buffer '{name}'")
+        else:
+            page_bytes = _stride(tensor) if isinstance(tensor, Tensor) else page_format.tile_bytes
+        if tensor is not None and not (
+            tensor in self.tensors
+            and tensor.format is page_format
+            and pages * page_bytes <= _shard_bytes(tensor)
         ):
             raise bad_input(
                 "bad-argument",
-                f"buffer '{name}' cannot lie on tensor '{tensor.name}'",
-                "the tensor must be sharded, in the buffer's format, with at least as many tiles a core",
+                f"buffer '{name}' cannot lie on tensor '{getattr(tensor, 'name', tensor)}'",
+                "the tensor must be this program's, sharded, in the buffer's format, with at least as many "
+                "tiles a core",
             )
-        address = _FIRST_BUFFER + sum(cb.pages * cb.page_bytes for cb in self.buffers)
         cb = CircularBuffer(
             name,
             page_format,
             pages,
-            page_format.tile_bytes,
-            len(self.buffers),
-            address,
+            page_bytes,
+            self._buffer_index(name, index),
+            self._shard_address(tensor) if tensor else self._allocate(pages * page_bytes),
             bool(unpack_to_dest),
             tensor,
             _caller(2),
+            number=len(self.buffers),
         )
         self.buffers.append(cb)
         return cb
+
+    def _buffer_index(self, name: str, index: int | None) -> int:
+        taken = {cb.index: cb.name for cb in self.buffers}
+        if index is None:
+            return min(set(range(len(taken) + 1)) - taken.keys())
+        index = as_int(index, f"the index of buffer '{name}'")
+        if not 0 <= index <= MAX_BUFFER_INDEX:
+            raise bad_input("bad-argument", f"a buffer's index is from 0 to {MAX_BUFFER_INDEX}, not {index}")
+        if index in taken:
+            fix = "give each buffer its own index, or declare those that have one first"
+            raise bad_input("bad-argument", f"buffer '{taken[index]}' has the index {index} already", fix)
+        return index
+
+    def _allocate(self, size: int) -> int:
+        address, self._l1_free = self._l1_free, aligned(self._l1_free + size, BUFFER_ALIGNMENT)
+        return address
+
+    def _shard_address(self, tensor: Tensor) -> int:
+        if tensor not in self._l1_addresses:
+            self._l1_addresses[tensor] = self._allocate(_shard_bytes(tensor))
+        return self._l1_addresses[tensor]
 
     def semaphore(self, name: str, initial: int = 0) -> Semaphore:
         """A semaphore on every core, which starts at `initial`."""
@@ -250,6 +251,7 @@ class Program:
         memory: str,
         shard: tuple[int, int] | None,
         grid: tuple[int, int] | None,
+        layout: str,
         default: Any = None,
     ) -> Tensor:
         _require_new(name, "tensor", self.tensors)
@@ -259,10 +261,16 @@ class Program:
             raise bad_input("bad-size", f"tensor '{name}' needs at least one dimension")
         cores = _pair(grid, "the grid") if grid else self.grid
         shard = _pair(shard, "the shard") if shard else None
+        if layout not in LAYOUTS:
+            raise bad_input("bad-argument", f"unknown layout '{layout}'", suggest(str(layout), LAYOUTS))
+        place = parse_memory(memory)
+        if layout == "row_major" and place not in ("dram", "l1", "height_sharded"):
+            fix = "use dram, l1 or height_sharded"
+            raise bad_input("bad-argument", f"the rows of tensor '{name}' cannot be {place}", fix)
         tensor = Tensor(
-            name, Format.parse(format), sizes, role, parse_memory(memory), cores, default, shard, _caller(3)
+            name, Format.parse(format), sizes, role, place, cores, default, shard, _caller(3), layout
         )
-        if tensor.tiles > MAX_TENSOR_TILES:
+        if tensor.pages * tensor.page_bytes > MAX_TENSOR_TILES * tensor.format.tile_bytes:
             raise bad_input(
                 "tensor-limit", f"tensor '{name}' of shape {sizes} is past the limit of 2^26 tiles"
             )
@@ -277,52 +285,21 @@ class Program:
         return tensor
 
 
-def recorded_streams(program: Program) -> CoreStreams:
-    """Call each kernel once per core or group. A program is recorded only once, however often it runs."""
-    kernels = program._kernels
-    if kernels.recorded is None:
-        width, height = program.grid
-        cores: CoreStreams = {}
-        calls_left = MAX_CALLS_PER_PROGRAM
-        of_group: dict[Hashable, dict[int, Stream]] = {}
-        for index in range(width * height):
-            core = Core(index % width, index // width, index)
-            streams = dict.fromkeys(range(len(THREADS)), Stream())
-            for kind, (kernel, noc, group) in kernels.functions.items():
-                own = of_group.setdefault(group(core), {}) if group else {}
-                if not own:
-                    recorder = Recorder(program, kind, noc, calls_left)
-                    own |= recorder.record(_called_on(core, kernel))
-                    calls_left -= recorder.calls
-                streams |= own
-            if any(stream.body for stream in streams.values()):
-                # Cores mostly compute alike, and simulating them is faster if they share one stream.
-                before = next(reversed(cores.values()), streams.values())
-                pairs = zip(streams.values(), before, strict=True)
-                cores[core] = tuple(old if old is new or old.same_as(new) else new for new, old in pairs)
-        kernels.recorded = cores
-    return kernels.recorded
+def _stride(tensor: Tensor) -> int:
+    return aligned(tensor.page_bytes, L1_ALIGNMENT)
 
 
-def _called_on(core: Core, kernel: Kernel) -> Callable[[], None]:
-    """The call of `kernel`, which must take the core and do its work when it is called."""
-    if inspect.isfunction(kernel):
-        code = kernel.__code__
-        takes_core = code.co_argcount or code.co_flags & inspect.CO_VARARGS
-        if not takes_core or inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
-            message = f"kernel '{code.co_name}' must be a plain function of the core, with no yield or async"
-            at = Location(code.co_filename, code.co_firstlineno)
-            raise bad_input("bad-argument", message, f"write `def {code.co_name}(core):`", at)
-    return partial(kernel, core)
+def _shard_bytes(tensor: Tensor) -> int:
+    return math.prod(tensor.shard) * _stride(tensor) if tensor.shard else 0
 
 
 def _shards_fit(tensor: Tensor) -> bool:
     if not tensor.shard:
         return False
-    x, y = shard_owner(tensor, tensor.tiles - 1)
+    x, y = shard_owner(tensor, tensor.pages - 1)
     spans = {
-        "height_sharded": tensor.shard[1] >= tensor.tile_cols,
-        "width_sharded": tensor.shard[0] >= tensor.tile_rows,
+        "height_sharded": tensor.shard[1] >= tensor.page_grid[1],
+        "width_sharded": tensor.shard[0] >= tensor.page_grid[0],
     }
     return spans.get(tensor.memory, True) and x < tensor.grid[0] and y < tensor.grid[1]
 

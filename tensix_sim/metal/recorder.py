@@ -45,6 +45,7 @@ class Scope:
     items: dict[int, list[Instr | Loop]]
     slot: int = -1
     count: int = 1
+    count_read: Expr | None = None
 
 
 class Recorder:
@@ -55,7 +56,8 @@ class Recorder:
         self.threads = THREADS_OF[kind]
         self.scopes = [Scope({thread: [] for thread in self.threads})]
         self.first_values: list[int] = []  # of each variable, on its first iteration
-        self.ended_loops: set[int] = set()
+        self.ended_loops: set[int] = set()  # their counters, and what was read in one that may never run
+        self.loaded: set[int] = set()  # the variables whose values come from L1
         self.pointer_pages: dict[tuple[int, bool], int | None] = {}  # None once a loop has moved it
         self.source: Site | None = None
         self.deferred: TensixError | None = None  # found where raising is impossible
@@ -129,7 +131,7 @@ class Recorder:
 
     def _may_be_zero(self, divisor: Expr) -> bool:
         loops = [scope for scope in self.scopes if scope.slot in divisor.slots()]
-        if math.prod(loop.count for loop in loops) > _MOST_DIVISORS:
+        if divisor.slots() & self.loaded or math.prod(loop.count for loop in loops) > _MOST_DIVISORS:
             return True
         variables: list[Any] = list(self.first_values)
         for loop, counter in zip(loops, np.ix_(*(range(loop.count) for loop in loops)), strict=True):
@@ -140,21 +142,24 @@ class Recorder:
         self.first_values.append(first_value)
         return len(self.first_values) - 1
 
-    def open_loop(self, count: int) -> int:
+    def open_loop(self, count: int, count_read: Expr | None = None) -> int:
         if len(self.scopes) > MAX_LOOP_DEPTH:
             raise bad_input("recording-limit", f"tt.loop nests at most {MAX_LOOP_DEPTH} deep")
         slot = self.new_variable(0)
-        self.scopes.append(Scope({thread: [] for thread in self.threads}, slot, count))
+        self.scopes.append(Scope({thread: [] for thread in self.threads}, slot, count, count_read))
+        (self.loaded.add if count_read else self.loaded.discard)(slot)
         return slot
 
     def close_loop(self, slot: int, site: Site) -> None:
         scope = self.scopes.pop()
         if scope.slot != slot:
             raise bad_input("loop-exit", "two tt.loops overlap", "put one wholly inside the other", site[0])
-        self.ended_loops.add(scope.slot)
+        self.ended_loops.update(range(slot, len(self.first_values)) if scope.count_read else [slot])
         for thread, items in scope.items.items():
             if items:
-                self.scopes[-1].items[thread].append(Loop(scope.count, slot, as_block(items), site))
+                self.scopes[-1].items[thread].append(
+                    Loop(scope.count, slot, as_block(items), site, scope.count_read)
+                )
 
 
 @lru_cache(maxsize=65536)

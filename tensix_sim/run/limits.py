@@ -20,7 +20,7 @@ def require_runnable(plan: Plan, options: Options, expects: bool) -> None:
     if options.tolerance is not None and not (expects or (plan.reference and options.compare)):
         raise bad_input("bad-option", "--tolerance has nothing to compare with", "add --expect NAME=FILE")
     if not options.timing_only:
-        tensors = {tensor.name: tensor.shape for launch in plan.launches for tensor in launch.program.tensors}
+        tensors = {tensor.name: tensor.shape for launch in plan.launches for tensor in launch.tensors}
         require_values_fit(
             {name: each.shape for name, each in (plan.inputs | plan.outputs).items()} | tensors
         )

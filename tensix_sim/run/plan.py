@@ -15,8 +15,9 @@ from tensix_sim.base.diagnostics import Location, bad_input, suggest
 from tensix_sim.base.files import did_you_mean, files_in
 from tensix_sim.chip import Chip
 from tensix_sim.compiler import Schedule, compile_program
-from tensix_sim.machine.launch import Launch, prepare, require_grid
+from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.tensor import parse_memory
+from tensix_sim.metal.launching import prepare_all, require_grid
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary, quantize
 from tensix_sim.run.bundled import bundled_programs
 from tensix_sim.run.kernel_files import as_programs, build_arguments, load_kernel_file, takes, users_code
@@ -30,6 +31,7 @@ Arrays = dict[str, Array]
 Shapes = Mapping[str, Sequence[int]]
 
 _SUFFIXES = (".tasm", ".json", ".py")
+_ALIKE = ("format", "pages", "page_bytes", "memory", "layout")  # in a tensor that launches share
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def _row_plan(name: str, program: isa.RowProgram, input_shapes: Shapes, chip: Ch
     formats = {name: tensor.format for name, tensor in bound.tensors.items()}
     plan = Plan(
         name,
-        [prepare(launch, chip) for launch in compiled.launches] if compiled else [],
+        prepare_all(compiled.launches, chip) if compiled else [],
         {
             name: Declared(tensor.shape, tensor.format, tensor.default)
             for name, tensor in bound.inputs.items()
@@ -160,16 +162,16 @@ def _kernel_plan(
     arguments = build_arguments(build, defines, file)
     overridden = _overridden_settings(options)
     with users_code(file):
-        launches = [prepare(program, chip, **overridden) for program in as_programs(build(**arguments))]
+        launches = prepare_all(as_programs(build(**arguments)), chip, **overridden)
     inputs, outputs = declared_tensors(launches)
     first = launches[0]
     settings = {name: getattr(first.settings, name) for name in first.settings.__struct_fields__}
     return Plan(
-        Path(file).stem if file else first.program.name or "kernel",
+        Path(file).stem if file else first.name or "kernel",
         launches,
         inputs,
         outputs,
-        {"defines": arguments, **settings, "grid": first.program.grid},
+        {"defines": arguments, **settings, "grid": first.grid},
         _sources(launches),
         _users_reference(reference, inputs, outputs, file) if reference else None,
     )
@@ -189,9 +191,9 @@ def declared_tensors(launches: Sequence[Launch]) -> tuple[dict[str, Declared], d
     """The inputs that no earlier launch makes, and the outputs."""
     seen: dict[str, metal.Tensor] = {}
     inputs, outputs = {}, {}
-    for tensor in (tensor for launch in launches for tensor in launch.program.tensors):
+    for tensor in (tensor for launch in launches for tensor in launch.tensors):
         first = seen.setdefault(tensor.name, tensor)
-        if (first.format, first.tiles, first.memory) != (tensor.format, tensor.tiles, tensor.memory):
+        if any(getattr(first, each) != getattr(tensor, each) for each in _ALIKE):
             raise bad_input(
                 "tensor-clash",
                 f"tensor '{tensor.name}' is {tensor.format} {tensor.shape} in {tensor.memory} here, but "

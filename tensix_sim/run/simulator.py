@@ -116,9 +116,7 @@ class Simulator:
         if plan.bound or has_error(findings) or not _sums(plan.launches):
             return findings
         # Whether a scaler is laid out right, or padding is masked, shows only in the values.
-        elements = sum(
-            math.prod(tensor.shape) for launch in plan.launches for tensor in launch.program.tensors
-        )
+        elements = sum(math.prod(tensor.shape) for launch in plan.launches for tensor in launch.tensors)
         if sum(launch.executed for launch in plan.launches) > MAX_INSTRUCTIONS_CHECKED or elements > 2**26:
             message = "scalers and padding were not checked: that needs values, and the kernel is large"
             return [

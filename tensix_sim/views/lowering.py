@@ -38,14 +38,14 @@ def print_lowering(out: Console, plan: Plan, core: tuple[int, int]) -> None:
 
 def _heading(launch: Launch) -> str:
     settings = launch.settings
-    cores = f"{len(launch.cores)} of {launch.program.grid[0]}x{launch.program.grid[1]} cores"
+    cores = f"{len(launch.cores)} of {launch.grid[0]}x{launch.grid[1]} cores"
     bits = 32 if settings.fp32_dest else 16
     return f"{cores}, {settings.fidelity}, {launch.dst_slots} Dst slots of {bits} bits"
 
 
 def _print_buffers(out: Console, launch: Launch) -> None:
     buffers = table("buffer", "format", "pages", "L1 bytes", left=2)
-    for cb in launch.program.buffers:
+    for cb in launch.buffers:
         size = f"in '{cb.tensor.name}'" if cb.tensor else f"{cb.pages * cb.page_bytes:,}"
         buffers.add_row(plain(cb.name), cb.format, str(cb.pages), plain(size))
     out.print(buffers)

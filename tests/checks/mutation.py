@@ -16,7 +16,7 @@ from tensix_sim import Diagnostic, check, simulate
 from tensix_sim import metal as tt
 from tensix_sim.checks import Verdict
 from tensix_sim.metal import buffers
-from tensix_sim.metal.program import recorded_streams
+from tensix_sim.metal.launching import recorded_streams
 from tensix_sim.run import simulator
 from tensix_sim.run.bundled import bundled_programs
 from tests.metal.kit import TIMINGS, bits

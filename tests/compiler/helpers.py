@@ -3,7 +3,7 @@ import numpy as np
 from tensix_sim import isa, simulate
 from tensix_sim.chip import load_chip
 from tensix_sim.compiler import Schedule, compile_program
-from tensix_sim.metal.program import recorded_streams
+from tensix_sim.metal.launching import recorded_streams
 from tensix_sim.numerics import Format, quantize
 from tensix_sim.run.bundled import bundled_programs
 

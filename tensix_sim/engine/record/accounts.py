@@ -156,23 +156,22 @@ def _lines(threads: list[Thread]) -> list[model.LineSummary]:
 
 def _launch_summary(simulation: Simulation, start: int, spans: list[model.ThreadSpan]) -> model.LaunchSummary:
     launch: Launch = simulation.launch
-    program = launch.program
     return model.LaunchSummary(
-        name=program.name,
+        name=launch.name,
         start=start,
         cycles=simulation.cycles,
-        grid=program.grid,
+        grid=launch.grid,
         cores=len(launch.cores),
         settings=msgspec.to_builtins(launch.settings),
         dst_slots=launch.dst_slots,
         l1_bytes=launch.l1_bytes,
         buffers=[
             model.BufferInfo(cb.name, cb.format.value, cb.pages, cb.pages * cb.page_bytes)
-            for cb in program.buffers
+            for cb in launch.buffers
         ],
         tensors=[
             model.TensorInfo(t.name, t.role, t.format.value, t.shape, t.memory, t.tiles)
-            for t in program.tensors
+            for t in launch.tensors
         ],
         thread_cycles={
             name: fmean(

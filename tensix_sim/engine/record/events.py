@@ -59,7 +59,7 @@ class EventLog:
     def stall(self, thread: Thread, step: Step, cycles: int, cause: int) -> int:
         instr = step.instr
         reason = self.stall_reasons.setdefault(stall_reason(instr), len(self.stall_reasons))
-        buffer = instr.cb.index if isinstance(instr, ins.BufferOp) else NONE
+        buffer = instr.cb.number if isinstance(instr, ins.BufferOp) else NONE
         return self._add(thread, step, cycles, (reason, cause, buffer, *_NOTHING[1:]))
 
     def keep(self, event: int, tile: Tile | None) -> None:
@@ -94,16 +94,16 @@ class EventLog:
             case ins.BufferOp():
                 pages = thread.write_page if isinstance(instr, ins.Reserve | ins.Push) else thread.read_page
                 return {
-                    "buffer": instr.cb.index,
-                    "page": pages[instr.cb.index],
+                    "buffer": instr.cb.number,
+                    "page": pages[instr.cb.number],
                     "count": instr.pages.at(variables),
                 }
             case ins.Unpack():
                 touched = {"count": instr.operation.rows * instr.operation.cols}
                 for operand, suffix in ((instr.src_a, ""), (instr.src_b, "_b")):
                     if operand:
-                        touched["buffer" + suffix] = operand.cb.index
-                        touched["page" + suffix] = thread.read_page[operand.cb.index] + operand.first.at(
+                        touched["buffer" + suffix] = operand.cb.number
+                        touched["page" + suffix] = thread.read_page[operand.cb.number] + operand.first.at(
                             variables
                         )
                 return touched
@@ -115,7 +115,7 @@ class EventLog:
             case ins.Sfpu():
                 return {"slot": base + instr.dst.at(variables), "count": 1}
             case ins.Pack():
-                cb = instr.cb.index
+                cb = instr.cb.number
                 page = thread.write_page[cb] + (
                     thread.packed[cb] if instr.page is None else instr.page.at(variables)
                 )
@@ -127,7 +127,7 @@ class EventLog:
             case ins.Transfer():
                 touched = self._pages(instr.local.at(variables), instr.size.at(variables))
                 if isinstance(instr.remote, ins.TensorPage):
-                    touched["tensor"] = launch.program.tensors.index(instr.remote.tensor)
+                    touched["tensor"] = launch.tensors.index(instr.remote.tensor)
                     touched["tile"] = instr.remote.page.at(variables)
                 return touched
         return {}
@@ -137,7 +137,7 @@ class EventLog:
         if cb is None:
             return {}
         return {
-            "buffer": cb.index,
+            "buffer": cb.number,
             "page": (address - cb.address) // cb.page_bytes,
             "count": numerics.ceil_div(size, cb.page_bytes),
         }

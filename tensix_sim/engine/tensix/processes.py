@@ -54,7 +54,7 @@ def mover(thread: Thread, noc: NocInterface) -> Process:
         elif kind is TakePointer:
             instr = step.instr
             pages = thread.write_page if instr.write else thread.read_page
-            variables[instr.slot] = instr.cb.address + pages[instr.cb.index] * instr.cb.page_bytes
+            variables[instr.slot] = instr.cb.address + pages[instr.cb.number] * instr.cb.page_bytes
         elif kind is Barrier:
             while not noc.barrier(step):
                 yield thread.wakeup
@@ -74,7 +74,7 @@ def mover(thread: Thread, noc: NocInterface) -> Process:
         else:
             thread.work(step)
             if kind is SemaphoreSet:
-                cell = thread.core.semaphores[step.instr.address]
+                cell = thread.core.semaphores[step.instr.address.offset]
                 cell.store(step.instr.value.at(variables), (thread.now, thread.event))
             elif kind is StoreTile and data:
                 data.store_tile(step.instr, step.instr.local.at(variables))

@@ -5,7 +5,6 @@ from typing import Any
 
 from tensix_sim.engine.tensix.costs import Costs, Price
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import src_banks
 from tensix_sim.machine.stream import Stream
 
 
@@ -32,16 +31,16 @@ def _step(instr: ins.Instr, thread: int, costs: Costs) -> Step:
     price = costs.price(instr, thread)
     step = Step(type(instr), instr, instr.index, price, price.cycles)
     if isinstance(instr, ins.BufferOp):
-        step.cb, step.pages = instr.cb.index, 0 if instr.pages.terms else instr.pages.offset
+        step.cb, step.pages = instr.cb.number, 0 if instr.pages.terms else instr.pages.offset
         if thread == ins.PACK and isinstance(instr, ins.Push):
             step.handover = costs.pack_drain  # its last tile is still on its way
     elif isinstance(instr, ins.Pack):
-        step.cb = instr.cb.index
+        step.cb = instr.cb.number
         step.accumulating = replace(step, cycles=step.cycles + costs.accumulating_pack)
     elif isinstance(instr, ins.Unpack):
-        step.pages, step.handover = src_banks(instr.operation), -costs.head_start(instr)
+        step.pages, step.handover = instr.operation.src_banks, -costs.head_start(instr)
     elif isinstance(instr, ins.Fpu):
         # A block's last product needs only one of the two banks, so the other goes back early.
-        step.pages = src_banks(instr.operation)
+        step.pages = instr.operation.src_banks
         step.handover = -(step.cycles // (instr.operation.rows * instr.operation.cols))
     return step

@@ -11,9 +11,9 @@ from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
 from tensix_sim.engine.tensix.rings import End, Ring
 from tensix_sim.engine.tensix.steps import Step
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import SRC_BANKS, Launch
+from tensix_sim.machine.launch import Core, Launch
+from tensix_sim.machine.rings import SRC_BANKS
 from tensix_sim.machine.stream import Cursor, Stream
-from tensix_sim.metal.program import Core
 
 if TYPE_CHECKING:
     from tensix_sim.engine.record.events import EventLog
@@ -36,7 +36,7 @@ class SemaphoreCell:
 class CoreState:
     def __init__(self, clock: Clock, launch: Launch, place: Core, data: DataPath | None) -> None:
         self.clock, self.place = clock, place
-        program, woken = launch.program, clock.woken
+        program, woken = launch, clock.woken
         self.buffers = [Ring(cb.pages, woken) for cb in program.buffers]
         self.src = Ring(SRC_BANKS, woken)  # a bank of SrcA and the same bank of SrcB change hands together
         self.dst = Ring(launch.dst_sections, woken)
@@ -110,7 +110,7 @@ class Thread:
 
     def wait_for_semaphore(self, step: Step) -> bool:
         instr = step.instr
-        cell, wanted = self.core.semaphores[instr.address], instr.value.at(self.cursor.variables)
+        cell, wanted = self.core.semaphores[instr.address.offset], instr.value.at(self.cursor.variables)
         if cell.value != wanted if instr.exact else cell.value < wanted:
             self.blocked_at = step
             cell.blocked.append(self.wakeup)

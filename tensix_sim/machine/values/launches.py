@@ -28,7 +28,7 @@ class RunValues:
         self.hazards = Hazards()
         self.tensors: dict[str, TensorStore] = {}
         for launch in launches:
-            for tensor in launch.program.tensors:
+            for tensor in launch.tensors:
                 if tensor.name not in self.tensors:
                     store = self.tensors[tensor.name] = TensorStore(tensor, self.evaluator)
                     if tensor.name in inputs:
@@ -62,15 +62,13 @@ class LaunchValues:
         self._operations: dict[tuple[Any, ...], TileOperation] = {}
         self._l1: dict[tuple[int, int], L1] = {}
         self._page_formats = {
-            cb.address + page * cb.page_bytes: cb.format
-            for cb in launch.program.buffers
-            for page in range(cb.pages)
+            cb.address + page * cb.page_bytes: cb.format for cb in launch.buffers for page in range(cb.pages)
         }
         written = {
             instr.remote.tensor.name
             for instr in _transfers(launch)
             if isinstance(instr, ins.Write) and isinstance(instr.remote, ins.TensorPage)
-        } | {cb.tensor.name for cb in launch.program.buffers if cb.tensor}
+        } | {cb.tensor.name for cb in launch.buffers if cb.tensor}
         for name, store in self.tensors.items():
             store.writable = name in written
         self._shard_tiles: dict[tuple[tuple[int, int], int], object] = {}
@@ -102,7 +100,7 @@ class LaunchValues:
         """The L1 pages of `core` that are a sharded tensor's own memory."""
         return [
             (cb.address + index * cb.page_bytes, self.tensors[cb.tensor.name], page)
-            for cb in self.launch.program.buffers
+            for cb in self.launch.buffers
             if cb.tensor
             for index, page in enumerate(shard_pages(cb.tensor, *core)[: cb.pages])
             if page is not None

@@ -139,7 +139,7 @@ class DataPath:
         if fmt is None:
             return [_GARBAGE] * len(operand.offsets)
         cb, tiles = operand.cb, []
-        first = read_page[cb.index] + operand.first.at(variables)
+        first = read_page[cb.number] + operand.first.at(variables)
         for offset in operand.offsets:
             tiles.append(self.l1.load(cb.address + (first + offset) * cb.page_bytes, fmt))
         if fmt is _BF16 or (fmt is Format.FP32 and instr.operation.direct and self._settings.fp32_dest):

@@ -1,0 +1,32 @@
+"""A circular buffer: a range of L1, cut into pages."""
+
+from dataclasses import dataclass, field
+
+from tensix_sim.base.diagnostics import Location
+from tensix_sim.machine.tensor import Tensor
+from tensix_sim.numerics import Format
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Buffer:
+    """Buffers may overlap, and two may have one `index` if they are on different `cores`."""
+
+    name: str
+    format: Format
+    pages: int
+    page_bytes: int
+    index: int  # the id that the hardware knows it by
+    address: int
+    unpack_to_dest: bool = False
+    tensor: Tensor | None = None  # the sharded tensor whose memory it is
+    _declared: Location | None = field(default=None, repr=False)
+    number: int = field(default=0, kw_only=True)  # its place among the launch's buffers
+    cores: frozenset[tuple[int, int]] | None = field(default=None, kw_only=True)  # None: every core
+    borrowed: bool = field(default=False, kw_only=True)  # it lies on memory that holds data already
+
+    @property
+    def size(self) -> int:
+        return self.pages * self.page_bytes
+
+    def is_on(self, place: tuple[int, int]) -> bool:
+        return self.cores is None or place in self.cores

@@ -1,0 +1,121 @@
+"""Threads whose path depends on data: they give their instructions as they go, and leave a transcript."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensix_sim.base.diagnostics import Diagnostic
+from tensix_sim.machine.instructions import Execute, Instr, Load, operands
+from tensix_sim.machine.stream import Cursor, Stream, ThreadFault
+
+__all__ = ["MAX_LIVE_INSTRUCTIONS", "Listing", "Live", "Source", "ThreadFault", "Transcript"]
+
+MAX_LIVE_INSTRUCTIONS = 20_000_000
+"""For one thread."""
+
+Source = Callable[[list[int], Callable[[str], None]], Iterator[Instr]]
+"""It takes the thread's variables and a way to print, and gives the thread's instructions.
+
+Each is a template from the thread's `Listing`, with `variable(k)` for an operand that changes. The source
+sets those variables before it yields. It finds the answer to a `Load` or a `TakePointer` there when it is
+resumed.
+"""
+
+_AnyInstr = TypeVar("_AnyInstr", bound=Instr)
+
+
+class Listing(list[Instr]):
+    """The templates that a kernel has needed so far. The cores that run it may share them."""
+
+    def add(self, instr: _AnyInstr) -> _AnyInstr:
+        instr.index = len(self)
+        self.append(instr)
+        return instr
+
+
+class Live(Stream):
+    def __init__(self, listing: Listing, variables: int, start: Source) -> None:
+        super().__init__((), variables)
+        self.instructions, self.start, self.is_live = listing, start, True
+
+
+class Transcript(Stream):
+    """What a live thread executed. Its `body` has each of those instructions once, in no loop."""
+
+    def __init__(self, stream: Stream) -> None:
+        super().__init__((), stream.variables)
+        self.instructions = stream.instructions
+        self.ended = False  # the thread ran to its end, rather than hanging or faulting
+        self.order = array("i")  # the index of each instruction executed
+        self.values = array("q")  # the variables that each used, and then a load's answer
+        self.slots: dict[int, tuple[int, ...]] = {}  # those variables, by index
+        self.fault: Diagnostic | None = None  # what stopped it
+
+    def taken_down(self, instructions: Iterator[Instr], variables: list[int]) -> Iterator[Instr]:
+        """Pass `instructions` on, and keep a record of them."""
+        order, values, slots_of = self.order, self.values, self.slots
+        try:
+            for instr in instructions:
+                kind = type(instr)
+                if kind is not Execute:
+                    if instr.index not in slots_of:
+                        used = {slot for operand in operands(instr) for slot in operand.slots()}
+                        slots_of[instr.index] = tuple(used)
+                    if len(order) == MAX_LIVE_INSTRUCTIONS:
+                        raise ThreadFault(_endless(instr))
+                    order.append(instr.index)
+                    for slot in slots_of[instr.index]:
+                        values.append(variables[slot])
+                yield instr
+                if kind is Load:
+                    values.append(variables[instr.slot])  # type: ignore[attr-defined]
+            self.ended = True
+        except ThreadFault as fault:
+            self.fault = fault.diagnostic
+
+    def close(self) -> None:
+        self.body = (tuple(self.instructions[index] for index in self.slots),) if self.slots else ()
+        self.executed = len(self.order)
+
+    def cursor(self) -> Cursor:
+        return _Replay(self)
+
+    def variables_of(self, instr: Instr) -> list[Any]:
+        """The variables as arrays, with an element for each time that `instr` was executed."""
+        starts = self._starts()[np.array(self.order) == instr.index]
+        variables: list[Any] = [np.zeros(len(starts), np.int64)] * max(self.variables, 1)
+        for position, slot in enumerate(self.slots[instr.index]):
+            variables[slot] = np.frombuffer(self.values, np.int64)[starts + position]
+        return variables
+
+    def _starts(self) -> NDArray[np.int64]:
+        widths = np.zeros(len(self.instructions), np.int64)
+        for index, slots in self.slots.items():
+            widths[index] = len(slots) + isinstance(self.instructions[index], Load)
+        each = widths[np.array(self.order)]
+        return np.asarray(np.cumsum(each) - each, np.int64)
+
+
+class _Replay(Cursor):
+    stream: Transcript
+
+    def through(self, listing: list[Any]) -> Iterator[Any]:
+        transcript, variables = self.stream, self.variables
+        slots_of, instructions, take = transcript.slots, transcript.instructions, iter(transcript.values)
+        for index in transcript.order:
+            for slot in slots_of[index]:
+                variables[slot] = next(take)
+            if type(instructions[index]) is Load:
+                self.answer = next(take, 0)
+            yield listing[index]
+
+
+def _endless(instr: Instr) -> Diagnostic:
+    message = f"this thread has made {MAX_LIVE_INSTRUCTIONS:,} calls, loads and stores, which is the limit"
+    at = instr.site[0]
+    return Diagnostic("error", "endless-loop", message, at.file, at.line, "check the loop's condition")
