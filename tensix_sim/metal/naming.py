@@ -11,6 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def named(function: Function, name: str, doc: str) -> Function:
     """Give a call that was made by a factory its own name and docstring."""
     function.__name__ = function.__qualname__ = name
+    function.__code__ = function.__code__.replace(co_name=name)  # which tracebacks show
     function.__doc__ = doc
     return function
 

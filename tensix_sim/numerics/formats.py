@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tensix_sim.base.diagnostics import bad_input, suggest
+from tensix_sim.base.diagnostics import BadInput, bad_input, suggest
 
 TILE = 32
 FACE = 16
@@ -95,7 +95,10 @@ class Format(StrEnum):
     def parse(cls, text: str) -> "Format":
         """The format of that name, in any case, or of one of ttnn's and Metalium's spellings."""
         spellings = {name.lower(): fmt for fmt in cls for name in (fmt.value, fmt.ttnn, fmt.metalium)}
-        return _parse("format", str(text).removeprefix("DataFormat::"), spellings)
+        name = str(text).removeprefix("DataFormat::")
+        if name.lower() in _NOT_MODELLED:
+            raise _not_modelled(name)
+        return _parse("format", name, spellings)
 
     @classmethod
     def of_code(cls, code: int) -> "Format":
@@ -103,7 +106,15 @@ class Format(StrEnum):
         for fmt in cls:
             if fmt.code == code:
                 return fmt
-        raise bad_input("not-modelled", f"DataFormat {code} is not modelled", f"use one of {', '.join(cls)}")
+        raise _not_modelled(f"number {code}")
+
+
+_NOT_MODELLED = ("tf32", "bfp2", "bfp2_b", "fp8", "fp8_e4m3", "lf8", "int16")
+
+
+def _not_modelled(name: str) -> BadInput:
+    message = f"unknown format '{name}': the chip has it, but it is not modelled"
+    return bad_input("unknown-format", message, f"choose from {', '.join(Format)}")
 
 
 class Fidelity(StrEnum):

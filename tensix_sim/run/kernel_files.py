@@ -9,14 +9,17 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tensix_sim import metal
 from tensix_sim.base.diagnostics import BadInput, Diagnostic, Location, TensixError, bad_input, suggest
 from tensix_sim.base.files import read_text
 from tensix_sim.metal import Program
+from tensix_sim.metal.mistakes import wrong_arguments
 from tensix_sim.run.bundled import FOLDER
 
 MAX_FILE_BYTES = 16 << 20
@@ -44,13 +47,21 @@ def users_code(file: str | None = None) -> Iterator[None]:
         )
         raise BadInput([msgspec.structs.replace(found, source=text, column=error.offset)]) from error
     except (Exception, SystemExit) as error:
-        found = Diagnostic("error", "python-error", f"{type(error).__name__}: {error}")
+        frames = traceback.extract_tb(error.__traceback__)
+        inside = list(takewhile(lambda frame: not _is_users(frame), reversed(frames)))[::-1]
+        found = wrong_arguments(error, inside, metal) or Diagnostic(
+            "error", "python-error", f"{type(error).__name__}: {error}"
+        )
         raise BadInput([_placed(found, _users_line(error, file))]) from error
+
+
+def _is_users(frame: traceback.FrameSummary) -> bool:
+    return frame.filename.startswith(str(FOLDER)) or not frame.filename.startswith(_LIBRARIES)
 
 
 def _users_line(error: BaseException, file: str | None) -> Location | None:
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if frame.filename.startswith(str(FOLDER)) or not frame.filename.startswith(_LIBRARIES):
+        if _is_users(frame):
             return Location(frame.filename, frame.lineno or 0)
     return Location(file) if file else None
 

@@ -1,8 +1,11 @@
 """Mistakes in a kernel file are shown at the user's line, never as a traceback."""
 
+import re
+
 import pytest
 
 from tensix_sim import BadInput, KernelFault, check, simulate
+from tensix_sim import metal as tt
 from tensix_sim.metal import recorder
 from tests.metal.kit import blame, edited, marks, places, saved
 
@@ -20,7 +23,14 @@ MISTAKES = [
     ("relu_tile(", "tt.relu_tile(10**30)", "bad-argument", "limit"),
     ("relu_tile(", "tt.exp_tile(True, 0)", "bad-argument", "takes its Dst slot first"),
     ("relu_tile(", "tt.exp_tile(0, legacy=True)", "bad-argument", "no legacy form"),
-    ("relu_tile(", "tt.topk_merge(0, 1)", "not-modelled", "topk_merge is not modelled"),
+    ("relu_tile(", "tt.welford_clear()", "not-modelled", "one of Metalium's calls"),
+    ("relu_tile(", "tt.copy_tile(a, 0)", "bad-argument", "it is copy_tile(cb, index, dst)"),
+    ("relu_tile(", "tt.add_tiles(a, b, 0, 0, slot=0)", "bad-argument", "unexpected keyword argument 'slot'"),
+    ("relu_tile(", "a.wait_front()", "bad-argument", "wait_front(pages)"),
+    ("relu_tile(", "tt.pack_relu_config([])", "bad-argument", "pack_relu_config cannot take"),
+    ("relu_tile(", "(lambda x: x)()", "python-error", "TypeError"),
+    ("relu_tile(", "len(3)", "python-error", "TypeError"),
+    ("x = ", 'x = p.input("x", "tf32", (32, 32))', "unknown-format", "the chip has it"),
     ("relu_tile(", "tt.get_arg_val(0)", "not-modelled", "Python variable"),
     ("relu_tile(", "tt.noc_async_read_barrier()", "wrong-kernel", "the reader or the writer"),
     ("relu_tile(", "tt.get_write_ptr(out)", "wrong-kernel", "get_write_ptr"),
@@ -155,3 +165,24 @@ def test_file_saved_on_windows(tmp_path):
     source = edited({"noc_async_read_barrier": "", "cb_push_back(a": blame("read-in-flight")})
     path.write_bytes(source.replace("    ", "\t").replace("\n", "\r\n").encode("utf-8-sig"))
     assert places(check(path)) == marks(source)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("tile_regs_aquire", "tile_regs_acquire"),
+        ("epx_tile", "exp_tile"),
+        ("mull_tiles", "mul_tiles"),
+        ("noc_read_barrier", "noc_async_read_barrier"),
+        ("init_exp_tile", "exp_tile_init"),
+        *[
+            (other, None)
+            for other in ("min_tile", "max_tile", "log2_tile", "sinc_tile", "relu6_tile", "div_tiles")
+        ],
+        *[(other, None) for other in ("cb_pop_back", "cb_wait_back", "noc_semaphore_dec", "nand_tile")],
+    ],
+)
+def test_a_suggestion_has_the_meaning_of_what_was_written(written, meant):
+    with pytest.raises(AttributeError) as raised:
+        getattr(tt, written)
+    assert re.findall(r"did you mean '(\w+)'", str(raised.value)) == [meant] * bool(meant)
