@@ -20,10 +20,6 @@ def sigmoid(x: Reals) -> Reals:
     return 1 / (1 + odds_against)
 
 
-def silu(x: Reals) -> Reals:
-    return np.maximum(x, _LOWEST) * sigmoid(x)
-
-
 def softplus(x: Reals, beta: Reals, beta_reciprocal: Reals, threshold: Reals) -> Reals:
     return np.where(beta * x <= threshold, beta_reciprocal * np.logaddexp(0, beta * x), x)
 

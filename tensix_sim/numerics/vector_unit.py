@@ -55,6 +55,25 @@ def smaller(x: Words, y: Words) -> Words:
     return bits.rank(np.minimum(bits.rank(x), bits.rank(y)))
 
 
+def with_sign(y: Words, x: Words) -> Words:
+    return (y & bits.MAGNITUDE) | (x & bits.SIGN)
+
+
+def reciprocal_estimate(x: Words) -> Words:
+    """Seven bits of 1/x, on a chip that has the instruction."""
+    exponent = bits.exponent(x)
+    midpoint = 257 + 2 * ((x >> 16) & 127)
+    fraction = ((131072 // midpoint + 1) >> 1) - 128
+    size = np.where(exponent >= 253, 0, ((253 - exponent) << 23) | (fraction << 16))
+    return with_sign(np.where(exponent > 0, size, bits.INF), x)
+
+
+def to_nearest_integer(x: Words, largest: int) -> Words:
+    """|x| rounded, ties away from zero, and no more than `largest`."""
+    doubled = np.minimum(x & bits.MAGNITUDE, bits.pattern(largest)) + bits.HIDDEN_BIT
+    return (to_integer(doubled) + 1) >> 1
+
+
 def to_integer(x: Words) -> Words:
     """|x| truncated. Anything from 2^31 up, and NaN, gives 2^31 - 1."""
     exponent = bits.exponent(x)

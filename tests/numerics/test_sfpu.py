@@ -16,7 +16,10 @@ NARROW = SfpuMode("wormhole", False, SfpuLibrary.CURRENT)
 WIDE = replace(NARROW, fp32_dest=True)
 CHIPS = ["wormhole", "blackhole"]
 
-STAND_INS = {
+FUNCTIONS = {
+    "exp": math.exp,
+    "recip": lambda x: 1 / x,
+    "rsqrt": lambda x: x**-0.5,
     "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
     "silu": lambda x: x / (1 + math.exp(-x)),
     "softplus": lambda x: math.log1p(math.exp(x)),
@@ -70,7 +73,10 @@ def test_adds_and_multiplies_of_normal_numbers_are_ieee(arch):
         ("mask", [math.nan, -0.0], (-math.inf,), -math.inf),
         ("exp", [1], (), np.float32(math.e)),
         ("exp", [-100], (), 0),
-        ("silu", [-math.inf], (), 0),
+        ("silu", [-200], (), 0),
+        ("rsqrt", [-1], (), math.nan),
+        ("log", [0], (), -math.inf),
+        ("exp", [-math.inf], (), 0),
         ("gelu", [-math.inf], (), 0),
         ("softplus", [1000], (), 1000),
         ("f16", [70000], (), math.inf),
@@ -83,24 +89,51 @@ def test_routine(name, operands, params, expected, each_path):
     )
 
 
+def arguments(name):
+    return np.abs(normal(0)) if name in ("log", "log1p", "sqrt", "rsqrt") else normal(0)
+
+
+@pytest.mark.parametrize("arch", CHIPS)
 @pytest.mark.parametrize(("mode", "dtype"), [(NARROW, ml_dtypes.bfloat16), (WIDE, np.float32)])
-@pytest.mark.parametrize("name", STAND_INS)
-def test_stand_ins_are_correctly_rounded(name, mode, dtype):
-    x = np.abs(normal(0)) if name in ("log", "log1p", "sqrt") else normal(0)
-    expected = np.vectorize(STAND_INS[name])(x.astype(np.float64)).astype(dtype).astype(np.float32)
-    np.testing.assert_array_equal(nx.sfpu(name, [x], (), mode), expected)
-    assert not nx.is_bit_exact(name, mode)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_stand_ins_are_correctly_rounded_and_the_vendors_steps_nearly(name, mode, dtype, arch):
+    x, mode = arguments(name), replace(mode, arch=arch)
+    exact, result = np.vectorize(FUNCTIONS[name])(x.astype(np.float64)), nx.sfpu(name, [x], (), mode)
+    if not nx.is_bit_exact(name, mode):
+        np.testing.assert_array_equal(result, exact.astype(dtype).astype(np.float32))
+        return
+    last_place = 2.0 ** (np.frexp(exact)[1] - 1 - ml_dtypes.finfo(dtype).nmant)
+    assert (np.abs(result - exact) / last_place).max() < (6 if name == "gelu" else 3 if mode.fp32_dest else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "at_one"), [("gelu", 0.5 + 0.6188 - 0.2796), ("tanh", 0.769), ("sigmoid", 0.71875)]
+)
+def test_an_approximate_form_is_a_table_of_lines(name, at_one, each_path):
+    mode, x = replace(WIDE, approx=True), normal(0)
+    assert nx.sfpu(name, [full(1)], (), mode)[0, 0, 0] == pytest.approx(at_one, abs=3e-4)
+    assert 0.01 < np.abs(nx.sfpu(name, [x], (), mode) - np.vectorize(FUNCTIONS[name])(x)).max() < 0.125
+
+
+@pytest.mark.parametrize("arch", CHIPS)
+def test_division_is_within_one_place(arch, each_path):
+    a, b = np.random.default_rng(0).standard_normal((2, 2, 32, 32), np.float32)
+    np.testing.assert_array_max_ulp(nx.sfpu("div", [a, b], (), replace(WIDE, arch=arch)), a / b, 1)
 
 
 def test_which_routines_are_bit_exact_depends_on_the_library():
     old = replace(WIDE, library=SfpuLibrary.TTNN_063)
-    assert [nx.is_bit_exact("exp", mode) for mode in (NARROW, WIDE, old)] == [True, False, True]
-    assert [nx.is_bit_exact(name, old) for name in ("silu", "log", "rsqrt", "tanh")] == [
-        True,
-        True,
-        True,
-        False,
-    ]
+    assert [nx.is_bit_exact("tanh", mode) for mode in (NARROW, WIDE, old)] == [True, False, False]
+    assert [nx.is_bit_exact(name, old) for name in ("silu", "log", "sqrt")] == [True, True, False]
+
+
+@pytest.mark.parametrize(("name", "params"), [("mul", ()), ("square", ()), ("rsub_scalar", (1e3,))])
+def test_the_current_library_rounds_to_even_where_the_older_truncates(name, params, each_path):
+    x = normal(0)
+    operands, exact = [x] * nx.ROUTINES[name].inputs, np.float32(1e3) - x if params else x * x
+    assert patterns(nx.sfpu(name, operands, params, NARROW)) == patterns(nx.quantize(exact, nx.Format.BF16))
+    older = nx.sfpu(name, operands, params, replace(NARROW, library=SfpuLibrary.TTNN_063))
+    np.testing.assert_array_equal(older.view(np.int32), exact.view(np.int32) & -65536)
 
 
 def test_a_narrow_store_truncates_unless_asked_to_round():

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tensix_sim.numerics import bits, vendor_functions
+from tensix_sim.numerics import bits
 from tensix_sim.numerics.architectures import ARCHITECTURES
 from tensix_sim.numerics.bits import Words
 from tensix_sim.numerics.formats import Format
+from tensix_sim.numerics.functions import ttnn_063
 from tensix_sim.numerics.functions.entry import (
     Cost,
     Routine,
@@ -125,7 +126,7 @@ ARITHMETIC: dict[str, Routine] = {
         "relu_tile",
         "max(x, 0)",
         1,
-        vendor_functions.relu,
+        ttnn_063.relu,
         Cost("relu"),
         has_constants=True,
         stores=_relu_stores,

@@ -1,22 +1,23 @@
 """Functions that the vendor's library works out by polynomials, tables and Newton's steps."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tensix_sim.numerics import stand_ins, vendor_functions
+from tensix_sim.numerics import stand_ins
+from tensix_sim.numerics.formats import Tiles
+from tensix_sim.numerics.functions import ttnn_063, ttnn_081
 from tensix_sim.numerics.functions.entry import (
     Cost,
     Routine,
     Scalar,
     Steps,
-    always,
-    either,
     instructions,
     never,
     rounded_once,
+    stepwise,
 )
 from tensix_sim.numerics.stand_ins import RealFunction, elementwise
 from tensix_sim.numerics.vector_unit import SfpuMode
@@ -34,41 +35,41 @@ def _stand_in(
 def _known(
     name: str,
     meaning: str,
-    known: Callable[[SfpuMode], bool],
-    steps: Steps,
-    function: RealFunction,
+    current: Steps,
+    older: Steps | None,
+    function: RealFunction | None = None,
+    lacks_fp32: bool = False,
+    inputs: int = 1,
     **more: Any,
 ) -> Routine:
-    """A function whose steps we follow in the modes that are `known`."""
+    """A function whose steps we follow, but for those that are missing, where `function` stands in."""
+
+    def steps(mode: SfpuMode) -> Steps | None:
+        if mode.is_063:
+            return older
+        return None if lacks_fp32 and mode.fp32_dest and not mode.approx else current
+
+    def apply(operands: Sequence[Tiles], params: tuple[float, ...], mode: SfpuMode) -> Tiles:
+        if known := steps(mode):
+            return stepwise(known)(operands, params, mode)
+        assert function
+        return rounded_once(function)(operands, params, mode)
+
     more = {"call": f"{name}_tile", "cost": Cost(name), "has_constants": True, **more}
-    return Routine(1, either(known, steps, function), known, True, meaning=meaning, **more)
-
-
-def _in_063(mode: SfpuMode) -> bool:
-    return mode.is_063
-
-
-def _by_table(mode: SfpuMode) -> bool:
-    return mode.approx and not mode.is_063
-
-
-def _exp_is_known(mode: SfpuMode) -> bool:
-    return mode.is_063 or mode.approx or not mode.fp32_dest
+    return Routine(inputs, apply, lambda mode: steps(mode) is not None, inputs == 1, meaning=meaning, **more)
 
 
 ELEMENTARY: dict[str, Routine] = {
-    "exp": _known("exp", "e^x", _exp_is_known, vendor_functions.exp, np.exp, approx=False),
-    "recip": _known("recip", "1/x", always, vendor_functions.recip, np.reciprocal, has_legacy=True),
-    "rsqrt": _known("rsqrt", "1/sqrt(x)", always, vendor_functions.rsqrt, lambda x: x**-0.5, has_legacy=True),
-    "silu": _known("silu", "x * sigmoid(x)", _in_063, vendor_functions.silu, stand_ins.silu),
-    "log": _known("log", "ln(x)", _in_063, vendor_functions.log, np.log, cost=Cost("ln"), approx=False),
-    "sigmoid": _known(
-        "sigmoid", "1/(1 + e^-x)", _by_table, vendor_functions.sigmoid, stand_ins.sigmoid, approx=False
-    ),
-    "tanh": _known("tanh", "tanh(x)", _by_table, vendor_functions.tanh, np.tanh, approx=False),
-    "gelu": _known("gelu", "x * Phi(x)", _by_table, vendor_functions.gelu, stand_ins.gelu, approx=True),
-    "sqrt": _stand_in("sqrt_tile", "sqrt(x)", np.sqrt, Cost("sqrt")),
-    "div": _stand_in("div_binary_tile", "a / b", np.divide, Cost("div"), inputs=2),
+    "exp": _known("exp", "e^x", ttnn_081.exp, ttnn_063.exp, approx=False),
+    "recip": _known("recip", "1/x", ttnn_081.recip, ttnn_063.recip, has_legacy=True),
+    "rsqrt": _known("rsqrt", "1/sqrt(x)", ttnn_081.rsqrt, ttnn_063.rsqrt, has_legacy=True),
+    "sqrt": _known("sqrt", "sqrt(x)", ttnn_081.sqrt, None, np.sqrt),
+    "div": _known("div", "a / b", ttnn_081.div, None, np.divide, inputs=2, call="div_binary_tile"),
+    "silu": _known("silu", "x * sigmoid(x)", ttnn_081.silu, ttnn_063.silu),
+    "log": _known("log", "ln(x)", ttnn_081.log, ttnn_063.log, cost=Cost("ln"), approx=False),
+    "sigmoid": _known("sigmoid", "1/(1 + e^-x)", ttnn_081.sigmoid, None, stand_ins.sigmoid, approx=False),
+    "tanh": _known("tanh", "tanh(x)", ttnn_081.tanh, None, np.tanh, lacks_fp32=True, approx=False),
+    "gelu": _known("gelu", "x * Phi(x)", ttnn_081.gelu, None, stand_ins.gelu, lacks_fp32=True, approx=True),
     "log1p": _stand_in("log1p_tile", "ln(1 + x)", np.log1p, Cost("ln1p"), approx=False),
     "softplus": _stand_in(
         "softplus_tile",

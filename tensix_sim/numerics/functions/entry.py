@@ -113,9 +113,3 @@ def rounded_once(function: RealFunction) -> Apply:
         return stand_ins.correctly_rounded(function, arguments, mode.fp32_dest)
 
     return apply
-
-
-def either(known: Callable[[SfpuMode], bool], steps: Steps, function: RealFunction) -> Apply:
-    """`steps` in the modes for which they are `known`, and otherwise the stand-in."""
-    exact, stand_in = stepwise(steps), rounded_once(function)
-    return lambda operands, params, mode: (exact if known(mode) else stand_in)(operands, params, mode)
