@@ -123,5 +123,13 @@ def _unwritable(path: PathLike, error: OSError) -> BadInput:
     return _file_error(path, f"cannot write it: {error.strerror or error}", fix)
 
 
+def cache_folder(*names: str) -> Path | None:
+    """A folder of the user's cache; None if the user has no place that can be written."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tensix-sim", *names)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder.absolute() if os.access(folder, os.W_OK) else None
+
+
 def _file_error(path: PathLike, message: str, fix: str) -> BadInput:
     return bad_input("bad-file", message, fix, Location(str(path)))

@@ -23,6 +23,7 @@ from tensix_sim.metal.buffers import (
 from tensix_sim.metal.compute import *
 from tensix_sim.metal.configure import *
 from tensix_sim.metal.control import loop, source, zone
+from tensix_sim.metal.cxx_kernels import accessor_args, worker_core
 from tensix_sim.metal.dataflow import (
     Noc,
     NocAddress,
@@ -120,6 +121,7 @@ __all__ += [
     "noc_semaphore_wait",
     "noc_semaphore_wait_min",
 ]
+__all__ += ["accessor_args", "worker_core"]
 __all__ += SFPU_CALLS
 
 

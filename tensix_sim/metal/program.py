@@ -2,16 +2,18 @@
 
 import math
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, overload
 
 from tensix_sim.base.diagnostics import Location, bad_input, suggest
+from tensix_sim.base.files import PathLike
 from tensix_sim.machine.launch import Core, CoreStreams, Semaphore, Settings
 from tensix_sim.machine.placement import L1_ALIGNMENT, aligned
 from tensix_sim.machine.tensor import LAYOUTS, Tensor, parse_memory, shard_owner
 from tensix_sim.metal.buffers import CircularBuffer
+from tensix_sim.metal.cxx_kernels import Argument, Arguments, CxxKernel, described
 from tensix_sim.metal.recorder import Kind
 from tensix_sim.metal.symbol import as_int
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary
@@ -71,6 +73,7 @@ class Program:
         self.buffers: list[CircularBuffer] = []
         self.semaphores: list[Semaphore] = []
         self._kernels = _Kernels()
+        self._cxx_kernels: list[CxxKernel] = []
         self._l1_free = _FIRST_BUFFER
         self._l1_addresses: dict[Tensor, int] = {}  # of the shards that buffers lie on
         self._declared = _caller(2)
@@ -234,8 +237,36 @@ class Program:
         add = partial(self._add, "compute", 0, group=group)
         return add if kernel is None else add(kernel)
 
+    def kernel(
+        self,
+        kind: Kind,
+        path: PathLike,
+        *,
+        compile_args: Arguments = (),
+        runtime_args: Arguments | Callable[[Core], Arguments] = (),
+        common_args: Arguments = (),
+        named_args: Mapping[str, Argument] | None = None,
+        defines: Mapping[str, object] | None = None,
+        include: PathLike | Sequence[PathLike] = (),
+        cores: Iterable[tuple[int, int] | Core] | Callable[[Core], bool] | None = None,
+        noc: int | None = None,
+    ) -> None:
+        """A `reader`, `compute` or `writer` kernel in C++. Relative paths start at the calling file.
+
+        In arguments, a tensor stands for its address, a buffer for its index and a semaphore for its id.
+        `cores` lists (x, y) pairs or is a test of the core, so that two kernels of one kind can share a grid.
+        """
+        arguments = compile_args, runtime_args, common_args, named_args or {}
+        new = described(kind, path, *arguments, defines or {}, include, cores, noc, self.grid, _caller(2))
+        others = (each for each in self._cxx_kernels if each.kind == kind)
+        if kind in self._kernels.functions or any(set(new.cores) & set(each.cores) for each in others):
+            fix = "give C++ kernels of one kind different cores, with cores="
+            raise bad_input("bad-argument", f"the program already has a {kind} kernel", fix)
+        if new.cores:
+            self._cxx_kernels.append(new)
+
     def _add(self, kind: Kind, noc: int, kernel: Kernel, group: Grouping | None = None) -> Kernel:
-        if kind in self._kernels.functions:
+        if kind in self._kernels.functions or any(each.kind == kind for each in self._cxx_kernels):
             raise bad_input("bad-argument", f"the program already has a {kind} kernel")
         if not callable(kernel):
             raise bad_input("bad-argument", f"p.{kind} decorates a function, not {kernel!r}")

@@ -15,6 +15,8 @@ class Architecture:
     strict_multiply_add: bool  # the SFPU keeps the sign of a zero, and has one NaN
     reciprocal_estimate: bool  # the SFPU has an instruction for it
     relu_stores_only_zeros: bool  # the library's relu leaves other elements untouched, denormals too
+    first_translated_worker: int | None  # kernels count workers from this x and y, or else as NoC 0 does
+    bank_table_shift: int  # how far up the firmware's bank tables keep a pair of coordinates
 
 
 ARCHITECTURES = {
@@ -25,6 +27,8 @@ ARCHITECTURES = {
         strict_multiply_add=False,
         reciprocal_estimate=False,
         relu_stores_only_zeros=False,
+        first_translated_worker=18,
+        bank_table_shift=4,
     ),
     "blackhole": Architecture(
         metalium="blackhole",
@@ -33,5 +37,7 @@ ARCHITECTURES = {
         strict_multiply_add=True,
         reciprocal_estimate=True,
         relu_stores_only_zeros=True,
+        first_translated_worker=None,
+        bank_table_shift=0,
     ),
 }

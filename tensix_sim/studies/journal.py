@@ -116,11 +116,3 @@ class Journal:
 
     def _error(self, message: str) -> BadInput:
         return bad_input("bad-journal", message, "name another file with --journal", Location(str(self.path)))
-
-
-def cache_folder() -> Path | None:
-    """Where unnamed journals go; None if the user has no place that can be written."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tensix-sim", "sweeps")
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None

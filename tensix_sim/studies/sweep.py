@@ -15,11 +15,12 @@ import msgspec
 from tensix_sim.analysis.expected_error import ExpectedError
 from tensix_sim.analysis.plan_changes import is_faster_chip, plan_changes, remark
 from tensix_sim.base.diagnostics import BadInput, bad_input
+from tensix_sim.base.files import cache_folder
 from tensix_sim.chip import load_chip
 from tensix_sim.run.plan import AnyProgram
 from tensix_sim.studies.axes import changes_of, require_valid
 from tensix_sim.studies.cluster import require_dask, run_on_cluster
-from tensix_sim.studies.journal import Journal, cache_folder, digest, study_digest
+from tensix_sim.studies.journal import Journal, digest, study_digest
 from tensix_sim.studies.subject import Outcome, Subject, Trial, failed
 from tensix_sim.studies.workers import Finished, Pool, run_here
 
@@ -211,7 +212,7 @@ def _trials(
 
 def _journal(path: str | os.PathLike[str] | None, study: str | None, names: dict[int, str]) -> Journal | None:
     if path is None:
-        folder = cache_folder() if study else None
+        folder = cache_folder("sweeps") if study else None
         return (
             Journal(folder / f"{digest([study, *names.values()])[:32]}.jsonl", study)
             if folder and study

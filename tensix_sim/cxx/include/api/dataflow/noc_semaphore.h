@@ -1,0 +1,4 @@
+// Another path to the Semaphore class.
+#pragma once
+
+#include "api/semaphore.h"

@@ -1,0 +1,4 @@
+// Another path to TileSlice.
+#pragma once
+
+#include "api/debug/dprint.h"

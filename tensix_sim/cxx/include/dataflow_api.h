@@ -1,0 +1,4 @@
+// An older path.
+#pragma once
+
+#include "api/dataflow/dataflow_api.h"

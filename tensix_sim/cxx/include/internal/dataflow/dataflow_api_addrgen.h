@@ -1,0 +1,4 @@
+// Another path to the address generators.
+#pragma once
+
+#include "tensix_sim/address_generators.h"

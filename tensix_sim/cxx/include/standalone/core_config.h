@@ -1,0 +1,4 @@
+// The kinds of core that run kernels.
+#pragma once
+
+enum class ProgrammableCoreType { TENSIX };
