@@ -10,6 +10,10 @@ from tensix_sim.trace.model import NONE, THREADS, Events, InstructionInfo, Launc
 
 SRC_BANKS = 2
 _COMPUTED, _PRODUCT, _MADE = "'", "A*B", "k"
+_ENDS_FLIGHT = {"Read": ("read", "full"), "Write": ("write", "full")}  # words in a barrier's name
+
+Absence = Literal["unkept", "later", "foreign"]
+"""The trace did not keep them; its instruction wrote another tile first; or this core did not write it."""
 
 
 class Tile(NamedTuple):
@@ -18,6 +22,7 @@ class Tile(NamedTuple):
     label: str
     value: int  # into Trace.tiles
     instruction: int  # what made it
+    absence: Absence = "unkept"  # why it has no values, if it has none
 
 
 class Counts(NamedTuple):
@@ -94,6 +99,11 @@ class Store:
             self.claim(time, position + 1 - self.pushed)
         self.writes.setdefault(position, []).append((time, tile))
 
+    def fill_unwritten(self, time: int, pages: int, tile: Tile) -> None:
+        """Of the next pages to be pushed, those that this core has not written."""
+        for position in range(self.pushed, self.pushed + min(pages, self.pages)):
+            self.writes.setdefault(position, [(time, tile)])
+
     def read(self, page: int) -> Tile | None:
         written = self.writes.get(self._position(page))
         return written[-1][1] if written else None
@@ -115,7 +125,10 @@ class Stores:
 
 
 class CoreReplay:
-    """`threads` lists each thread's events in order. `carried` is the tile that an event handles."""
+    """`threads` lists each thread's events in order. `carried` is the tile that an event handles.
+
+    `arrivals` has, for each transfer, the cycle at which the barrier that covers it returns.
+    """
 
     def __init__(self, trace: Trace, core: int, rows: list[int]) -> None:
         self.trace, self.core = trace, core
@@ -123,6 +136,8 @@ class CoreReplay:
         self.threads: list[list[int]] = [[] for _ in THREADS]
         self.stores = [Stores(launch) for launch in trace.summary.launches]
         self.carried: dict[int, Tile] = {}
+        self.arrivals: dict[int, int] = {}
+        self._in_flight: list[list[int]] = [[] for _ in THREADS]
         self.zones: list[list[Zone]] = [[] for _ in THREADS]
         self._open_zones: dict[tuple[int, str], int] = {}
         for event in sorted(rows, key=events.end.__getitem__):
@@ -155,6 +170,12 @@ class CoreReplay:
         times = {edge[event] for own in self.threads for event in own for edge in edges}
         return sorted(times | {0, self.trace.summary.cycles})
 
+    def _land(self, barrier: int) -> None:
+        flying, call = self._in_flight[self.events.thread[barrier]], self.info(barrier).call
+        landed = [each for each in flying if any(word in call for word in _ENDS_FLIGHT[self.info(each).kind])]
+        self.arrivals |= dict.fromkeys(landed, self.events.end[barrier])
+        flying[:] = [each for each in flying if each not in self.arrivals]
+
     def _mark_zone(self, event: int) -> None:
         edge, _, name = self.info(event).text.partition(": ")
         thread, time = self.events.thread[event], self.events.end[event]
@@ -168,7 +189,14 @@ class CoreReplay:
         events, info = self.events, self.info(event)
         stores, time, count = self.stores[info.launch], events.end[event], events.count[event]
         buffer = None if events.buffer[event] == NONE else stores.buffers[events.buffer[event]]
+        if info.kind in _ENDS_FLIGHT:
+            self._in_flight[events.thread[event]].append(event)
+        if info.kind == "Push" and buffer:
+            foreign = Tile(buffer.name, NONE, events.instruction[event], "foreign")
+            buffer.fill_unwritten(time, count, foreign)
         match info.kind:
+            case "Barrier":
+                self._land(event)
             case "Reserve" | "Acquire":
                 (buffer or stores.dst).claim(time, count)
             case "Push" | "Commit":
@@ -205,7 +233,7 @@ class CoreReplay:
         ):
             if buffer != NONE:
                 source = stores.buffers[buffer]  # another core may have filled it
-                tile = source.read(page) or Tile(source.name, NONE, events.instruction[event])
+                tile = source.read(page) or Tile(source.name, NONE, events.instruction[event], "foreign")
                 self.carried[event] = tile
                 src.write(time, src.pushed, tile)
             src.push(time, banks)
@@ -230,7 +258,7 @@ class CoreReplay:
         tile = self.carried[event] = Tile(label, events.value[event], events.instruction[event])
         store.write(events.end[event], first, tile)
         for page in range(first + 1, first + min(events.count[event], store.pages)):
-            store.write(events.end[event], page, tile._replace(value=NONE))
+            store.write(events.end[event], page, tile._replace(value=NONE, absence="later"))
 
 
 def require_events(trace: Trace) -> Events:
@@ -248,18 +276,7 @@ def events_by_core(trace: Trace) -> list[list[int]]:
     return rows
 
 
-def first_hang(trace: Trace) -> int | None:
-    """The wait that the deadlock's finding names, or failing that any wait that never ended."""
-    blamed = {(found.file, found.line) for found in trace.diagnostics if found.code == "deadlock"}
-
-    def is_blamed(event: int) -> bool:
-        info = trace.instructions[require_events(trace).instruction[event]]
-        return (info.file, info.line) in blamed
-
-    return max(trace.hung, key=is_blamed, default=None)
-
-
-def core_of_interest(trace: Trace) -> int:
-    """The core that hung, or else the one that ends last."""
-    hang = first_hang(trace)
-    return trace.summary.last_core if hang is None else require_events(trace).core[hang]
+def ending_cycle(events: Events, stall: int) -> int:
+    """The cycle of its cause at which a wait ended. A matmul block hands over before its own end."""
+    cause = events.cause[stall]
+    return max(min(events.end[cause], events.end[stall]) - 1, events.start[cause])

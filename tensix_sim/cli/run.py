@@ -76,10 +76,11 @@ def run(
     targets = {name: _with_key(spec, name) for name, spec in pairs("-o", outputs, "NAME=FILE").items()}
     if targets and timing_only:
         raise bad_input("bad-option", "-o cannot apply with --timing-only", "leave one of the two out")
-    if ops_csv and reference:
-        raise bad_input("bad-option", "--ops-csv cannot apply with --reference", "leave one of the two out")
+    timed = {"--trace": trace, "--html": html, "--device-csv": device_csv, "--ops-csv": ops_csv}
+    for flag in [flag for flag, given in (timed | {"--timeline": timeline}).items() if given and reference]:
+        raise bad_input("bad-option", f"{flag} cannot apply with --reference", "leave one of the two out")
     expected = pairs("--expect", expect, "NAME=FILE")
-    files = [trace, html, device_csv, ops_csv]
+    files = list(timed.values())
     require_destinations(files, sources=[*files_read(program, setup), *map(tensor_file, expected.values())])
     require_savable(targets.values(), kept=[*setup.inputs.values(), *expected.values()])
     require_destinations([*files, *{os.path.realpath(tensor_file(spec)) for spec in targets.values()}], ())

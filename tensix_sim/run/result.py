@@ -73,6 +73,7 @@ class Result:
             "dram_utilisation": summary.dram_utilisation,
             "noc_utilisation": summary.noc_utilisation,
             "busiest_link": summary.busiest_link,
+            "slowest_core": summary.slowest_core if summary.cores else None,
             "imbalance": summary.imbalance,
             "skipped_cycles": summary.skipped_cycles,
         }

@@ -8,6 +8,7 @@ from tensix_sim.base.diagnostics import Diagnostic
 
 SCHEMA = 1
 THREADS = ("reader", "unpack", "math", "pack", "writer")
+MAX_KEPT_TILES = 512
 NONE = -1
 """In a column of `Events`: does not apply."""
 
@@ -133,6 +134,11 @@ class Summary(Struct):
     @property
     def busiest_link(self) -> LinkSummary | None:
         return max(self.links, key=lambda link: link.busy, default=None)
+
+    @property
+    def slowest_core(self) -> CoreSummary:
+        """The one that ran longest. Cores start one after another, so another may end last."""
+        return max((self.cores[self.last_core], *self.cores), key=lambda core: core.active)
 
     @property
     def imbalance(self) -> float:

@@ -10,7 +10,11 @@ from string import Template
 from tensix_sim.trace.model import Trace
 from tensix_sim.views.viewer_data import MAX_EVENTS, viewer_data
 
-_SCRIPTS = ("dom", "model", "state", "diagram", "lanes", "timeline", "source", "chip", "details", "main")
+_SCRIPTS = (
+    *("dom", "model", "state"),
+    *("stores", "diagram", "lanes", "timeline", "source", "chip", "tile", "details"),
+    "main",
+)
 
 
 def render_html(trace: Trace, max_events: int = MAX_EVENTS) -> str:

@@ -93,7 +93,7 @@ def _resources(summary: Summary) -> str:
         text += f"\nBusiest link: NoC {link.noc} {link.source} -> {link.target}, {share:.0%} busy"
     return text + (
         f"\n{len(summary.cores)} cores, imbalance {summary.imbalance:.0%}; "
-        f"the bars are those of core ({last.x}, {last.y}), which ends last"
+        f"the bars are those of core ({last.x}, {last.y}), at NoC {last.node}, which ends last"
     )
 
 

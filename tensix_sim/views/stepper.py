@@ -7,11 +7,12 @@ from pathlib import PurePath
 
 import numpy as np
 
-from tensix_sim.analysis.replay import CoreReplay, Store, Stores, core_of_interest, events_by_core
+from tensix_sim.analysis.blame import Blame
+from tensix_sim.analysis.replay import CoreReplay, Store, Stores, ending_cycle, events_by_core
 from tensix_sim.base.diagnostics import bad_input, suggest
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.timeline import text_timeline
-from tensix_sim.views.words import printable, waiting_for
+from tensix_sim.views.words import absences, printable, waiting_for
 
 _TILE_SIDE, _CORNER = 32, 8
 _MOST_PAGES = 16
@@ -26,7 +27,7 @@ class Stepper:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._rows = trace, events_by_core(trace)
-        self._open(core_of_interest(trace))
+        self._open(Blame(trace).first_core)
         self._events = self._replay.events
         self._commands: dict[str, Callable[..., str]] = {
             name.removeprefix("do_"): getattr(self, name) for name in vars(Stepper) if name.startswith("do_")
@@ -99,7 +100,8 @@ class Stepper:
             )
         self._open(events.core[cause])
         ending = f"{THREADS[events.thread[cause]]}, {self._place(cause)}: {self._replay.info(cause).text}"
-        return f"The wait ends at cycle {events.end[event]:,}, by {ending}\n{self._go(events.start[cause])}"
+        time = events.start[cause] if events.end[cause] <= events.end[event] else ending_cycle(events, event)
+        return f"The wait ends at cycle {events.end[event]:,}, by {ending}\n{self._go(time)}"
 
     def do_core(self, place: str) -> str:
         """core X,Y: look at another core"""
@@ -156,11 +158,11 @@ class Stepper:
             fix = f"write it as: tile {name} N [all], with N from 0 to {store.pages - 1}"
             raise bad_input("bad-command", f"there is no tile '{f'{name} {index} {extent}'.strip()}'", fix)
         if (tile := store.cells(self.time)[page].tile) is None:
-            return f"{store.name}[{page}] holds no tile that this core has put there."
+            return f"{store.name}[{page}] holds no tile."
         maker = self._trace.instructions[tile.instruction]
         heading = f"{store.name}[{page}] holds {tile.label}, from {maker.text} at line {maker.line}"
         if tile.value == NONE:
-            return f"{heading}\nIts values were not kept: a trace has only the first tiles of a run."
+            return f"{heading}\n{absences(self._trace)[tile.absence]}"
         return f"{heading}\n{_values(self._trace.tiles[tile.value], whole=bool(extent))}"
 
     def do_source(self) -> str:

@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter
 
-from tensix_sim.analysis.replay import core_of_interest
+from tensix_sim.analysis.blame import Blame
 from tensix_sim.numerics import ceil_div
 from tensix_sim.trace.model import NONE, THREADS, Events, Trace
 from tensix_sim.views.activities import ACTIVITIES, activity_column
@@ -22,7 +22,7 @@ def text_timeline(trace: Trace, width: int = 100, core: int | None = None) -> st
     if not events or not cycles:
         return "There is no timeline: the run recorded no events."
     width = max(width, _MIN_WIDTH)
-    core = core_of_interest(trace) if core is None else core
+    core = Blame(trace).first_core if core is None else core
     step = ceil_div(cycles, width - _GUTTER - _MARGIN)
     columns = ceil_div(cycles, step)
     threads: list[list[int]] = [[] for _ in THREADS]

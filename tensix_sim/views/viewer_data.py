@@ -3,24 +3,20 @@
 import base64
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
+from tensix_sim.analysis.blame import Blame
 from tensix_sim.analysis.critical_path import critical_path
-from tensix_sim.analysis.replay import (
-    CoreReplay,
-    Store,
-    core_of_interest,
-    events_by_core,
-    first_hang,
-    require_events,
-)
+from tensix_sim.analysis.expected_error import expected_error
+from tensix_sim.analysis.replay import CoreReplay, Store, Tile, events_by_core, require_events
+from tensix_sim.base.diagnostics import Diagnostic, Related
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.activities import ACTIVITIES, activity_column
-from tensix_sim.views.words import verdict, waiting_for
+from tensix_sim.views.words import absences, verdict, waiting_for
 
 MAX_EVENTS = 250_000
 MAX_SOURCE_LINES = 2_000
@@ -30,7 +26,6 @@ Json = dict[str, Any]
 
 def viewer_data(trace: Trace, max_events: int) -> Json:
     summary, page = trace.summary, _Page(trace, max_events)
-    hang = first_hang(trace)
     cores = [
         msgspec.to_builtins(core) | {"detail": page.core(number) if number in page.replays else None}
         for number, core in enumerate(summary.cores)
@@ -39,16 +34,16 @@ def viewer_data(trace: Trace, max_events: int) -> Json:
         "program": PurePath(str(trace.config.get("program", "program"))).name,
         "chip": str(trace.config.get("chip", "")),
         "cycles": summary.cycles,
-        "ns": summary.ns,
+        "time": f"{summary.ns / 1000:,.2f} µs",
         "verdict": verdict(trace),
-        "notes": trace.notes,
+        "notes": [str(note) for note in (expected_error(summary.launches), *trace.notes) if note],
+        "absences": list(absences(trace).values()),
         "leftOut": page.left_out(),
         "activities": [activity._asdict() for activity in ACTIVITIES],
         "waits": [waiting_for(reason) for reason in trace.stall_reasons],
         "instructions": [_renamed(info, page.files) for info in trace.instructions],
         "diagnostics": [
-            _renamed(found, page.files)
-            | {"related": [_renamed(other, page.files) for other in found.related]}
+            page.finding(found) | {"related": list(map(page.finding, found.related))}
             for found in trace.diagnostics
         ],
         "sources": _sources(trace, page.files),
@@ -62,10 +57,13 @@ def viewer_data(trace: Trace, max_events: int) -> Json:
         "links": msgspec.to_builtins(summary.links),
         "banks": msgspec.to_builtins(summary.banks),
         "cores": cores,
-        "firstCore": core_of_interest(trace),
+        "firstCore": page.blame.first_core,
+        "lastCore": summary.last_core,
+        "slowestCore": summary.cores.index(summary.slowest_core),
+        "imbalance": summary.imbalance,
         "events": page.columns(),
         "hung": [page.numbers[event] for event in trace.hung if event in page.numbers],
-        "firstHang": NONE if hang is None else page.numbers[hang],
+        "firstFault": page.number(page.blame.first_event),
         "path": page.path(),
         "labels": list(page.labels),
         "tiles": [base64.b64encode(tile).decode() for tile in trace.tiles],
@@ -75,7 +73,8 @@ def viewer_data(trace: Trace, max_events: int) -> Json:
 class _Page:
     """The events that the page holds, numbered afresh: core after core, and thread after thread.
 
-    Whole cores are kept while they fit. If the first does not, its start is kept, or its end if it hung.
+    Whole cores are kept while they fit, those in the findings first. If the very first does not fit, its
+    start is kept, or its end if it hung.
     """
 
     def __init__(self, trace: Trace, max_events: int) -> None:
@@ -83,8 +82,11 @@ class _Page:
         self.files = _short_names({*trace.sources, *(info.file for info in trace.instructions)})
         self.labels: dict[str, int] = {}
         self.replays: dict[int, CoreReplay] = {}
-        rows, first, room = events_by_core(trace), core_of_interest(trace), max_events
-        for core in sorted(range(len(rows)), key=lambda core: core != first):
+        self.blame, self._absences = Blame(trace), list(absences(trace))
+        rows, first, room = events_by_core(trace), self.blame.first_core, max_events
+        related = [place for found in trace.diagnostics for place in found.related]
+        named = [*chain(*map(self.blame.cores, trace.diagnostics), *map(self.blame.cores, related))]
+        for core in dict.fromkeys([first, *named, *range(len(rows))]):
             if core == first or len(rows[core]) <= room:
                 self.replays[core] = CoreReplay(trace, core, rows[core])
                 room -= len(rows[core])
@@ -98,6 +100,13 @@ class _Page:
         }
         kept = (event for threads in self._threads.values() for own in threads for event in own)
         self.numbers = {event: number for number, event in enumerate(kept)}
+
+    def number(self, event: int | None) -> int:
+        return NONE if event is None else self.numbers.get(event, NONE)
+
+    def finding(self, place: Diagnostic | Related) -> Json:
+        links = {"event": self.number(self.blame.event(place)), "cores": self.blame.cores(place)}
+        return _renamed(place, self.files) | links
 
     def left_out(self) -> str:
         cores, (start, end) = len(self._trace.summary.cores), self._window
@@ -135,11 +144,15 @@ class _Page:
         events, kept = self._events, list(self.numbers)
         activities = activity_column(self._trace, events)
         carried = {event: tile for replay in self.replays.values() for event, tile in replay.carried.items()}
+        arrivals = {
+            event: time for replay in self.replays.values() for event, time in replay.arrivals.items()
+        }
         copied = ("core", "thread", "instruction", "stall", "buffer", "page", "buffer_b", "page_b", "slot")
         return {
             **{name: [getattr(events, name)[event] for event in kept] for name in (*copied, "tensor")},
             "startStep": _steps([events.start[event] for event in kept]),
             "cycles": [events.end[event] - events.start[event] for event in kept],
+            "flight": [arrivals[event] - events.end[event] if event in arrivals else 0 for event in kept],
             "activity": [activities[event] for event in kept],
             "cause": [self.numbers.get(events.cause[event], NONE) for event in kept],
             "label": [self._label(carried[event].label) if event in carried else NONE for event in kept],
@@ -164,12 +177,16 @@ class _Page:
     def _label(self, label: str) -> int:
         return self.labels.setdefault(label, len(self.labels))
 
+    def _value(self, tile: Tile) -> int:
+        """Its place in `tiles`, or counted back from the end, that of its reason in `absences`."""
+        return self._absences.index(tile.absence) - len(self._absences) if tile.value == NONE else tile.value
+
     def _store(self, store: Store) -> Json:
         start, end = self._window
         opening = store.counts_at(start)
         counts = [opening, *(each for each in store.counts if start < each.time <= end)]
         writes = [
-            (position, time, self._label(tile.label), tile.value, tile.instruction)
+            (position, time, self._label(tile.label), self._value(tile), tile.instruction)
             for position in sorted(store.writes)
             for time, tile in store.writes[position]
             if position >= opening.popped and time <= end
@@ -248,11 +265,11 @@ def _buffer_roles(trace: Trace) -> list[list[str]]:
 
 
 def _tensor_ends(trace: Trace) -> list[dict[str, list[int]]]:
-    """The tensors that each launch reads from and writes to."""
+    """The tensors that each launch reads from and writes to. NONE stands for any other address."""
     events = require_events(trace)
     ends: list[dict[str, set[int]]] = [{"from": set(), "to": set()} for _ in trace.summary.launches]
     for instruction, tensor in set(zip(events.instruction, events.tensor, strict=True)):
         info = trace.instructions[instruction]
-        if tensor != NONE:
+        if info.kind in ("Read", "Write"):
             ends[info.launch]["from" if info.kind == "Read" else "to"].add(tensor)
     return [{side: sorted(tensors) for side, tensors in each.items()} for each in ends]

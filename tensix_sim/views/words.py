@@ -4,7 +4,7 @@ import re
 
 from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.run.bundled import FOLDER
-from tensix_sim.trace.model import Summary, Trace
+from tensix_sim.trace.model import MAX_KEPT_TILES, Summary, Trace
 
 _WAITS = {
     "cb_full": "room in buffer '{}'",
@@ -68,6 +68,25 @@ def waiting_for(stall_reason: str) -> str:
     """What a stall waits for: "room in buffer 'out'"."""
     kind, _, buffer = stall_reason.partition(":")
     return _WAITS.get(kind, kind).format(buffer)
+
+
+def absences(trace: Trace) -> dict[str, str]:
+    """Why a tile has no values to show, for each `Absence`."""
+    reasons = {
+        "unkept": (
+            f"Its values were not kept: a trace has only a run's first {MAX_KEPT_TILES} whole tiles."
+            if len(trace.tiles) >= MAX_KEPT_TILES
+            else "The trace has no values for it: the run did not record it as one whole tile."
+        ),
+        "later": "Its values were not kept: a trace has only the first tile that an instruction writes.",
+        "foreign": (
+            "No instruction of this core wrote this page: another core sent it, or it was in L1 already. "
+            "A trace has a tile's values only on the core that read or made it."
+        ),
+    }
+    if trace.config.get("timing_only"):
+        return dict.fromkeys(reasons, "This run computed no values: it was timed only.")
+    return reasons
 
 
 def thread_name(thread: str) -> str:

@@ -25,7 +25,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def tab(browser):
-    return browser.new_page(viewport={"width": 1366, "height": 768})
+    return browser.new_page()
 
 
 @pytest.fixture
@@ -38,7 +38,8 @@ def show(tab, tmp_path):
         "request": lambda request: request.url == path.as_uri() or trouble.append(request.url),
     }
 
-    def opened(content, **options):
+    def opened(content, size=(1280, 720), **options):
+        tab.set_viewport_size({"width": size[0], "height": size[1]})
         html = content if isinstance(content, str) else render_html(content, **options)
         path.write_text(html, encoding="utf-8")
         tab.goto(path.as_uri())

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from tensix_sim import metal as tt
 from tensix_sim import simulate
 from tensix_sim.run.bundled import FOLDER
 from tensix_sim.trace.model import NONE, THREADS
@@ -60,3 +61,35 @@ def find(trace, thread, kind, stalled=False):
 
 def line_of(trace, event):
     return trace.instructions[trace.events.instruction[event]].line
+
+
+@cache
+def one_tile():
+    """Lesson 1: 300 cycles to read the tile, 300 in the core, and 200 to write it."""
+    return simulate("relu_stream", chip="toy", defines={"tiles": 1}, trace=True).trace
+
+
+@cache
+def multicast():
+    return simulate("matmul_multicast_2d", grid=(4, 4), trace=True)
+
+
+@cache
+def fault(name):
+    return simulate(f"faults/{name}", trace=True, keep_going=True).trace
+
+
+def grid_deadlock():
+    """Every core waits for the last one's signal, and that one waits on the same line for nobody's."""
+    p = tt.Program(grid=(3, 2))
+    go = p.semaphore("go")
+
+    @p.reader
+    def reader(core):
+        tt.noc_semaphore_wait(go, 1)
+        if core.index == 5:
+            for other in range(5):
+                tt.noc_semaphore_inc(tt.get_noc_addr(other % 3, other // 3, go), 1)
+            tt.noc_async_atomic_barrier()
+
+    return simulate(p, trace=True, keep_going=True).trace

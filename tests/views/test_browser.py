@@ -8,26 +8,7 @@ from tensix_sim import simulate
 from tensix_sim.analysis.replay import CoreReplay, events_by_core
 from tensix_sim.trace.model import NONE
 from tests.views import runs
-
-
-def cycle(page):
-    return int(page.input_value("#cycle"))
-
-
-def go_to(page, time):
-    page.fill("#cycle", str(time))
-    page.locator("#cycle").blur()
-
-
-def in_view(page):
-    return [int(text.replace(",", "")) for text in re.findall(r"[\d,]+", page.inner_text("#range"))]
-
-
-def middle_of(page, trace, event):
-    """Where an event of the open core is drawn, from the canvas's corner."""
-    time = (trace.events.start[event] + trace.events.end[event]) / 2
-    script = "([time, thread]) => ({x: timeline.painter.x(time), y: timeline.threadLanes[thread].top + 5})"
-    return page.evaluate(script, [time, trace.events.thread[event]])
+from tests.views.page import cycle, go_to, in_view, middle_of
 
 
 def test_it_steps_both_ways_and_plays(show):

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from tensix_sim import simulate
-from tensix_sim.analysis.replay import CoreReplay, core_of_interest, events_by_core, first_hang
+from tensix_sim.analysis.blame import Blame
+from tensix_sim.analysis.replay import CoreReplay, events_by_core
 from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.trace.model import NONE
 from tests.views import runs
 
 
 def replay_of(trace):
-    core = core_of_interest(trace)
+    core = Blame(trace).first_core
     return CoreReplay(trace, core, events_by_core(trace)[core])
 
 
@@ -64,7 +65,7 @@ def test_the_stores_explain_every_wait(run):
 
 def test_a_hung_wait_outlasts_the_run():
     trace = runs.deadlock()
-    hang = first_hang(trace)
+    hang = Blame(trace).first_event
     assert runs.line_of(trace, hang) == trace.diagnostics[0].line
     assert replay_of(trace).event_at(trace.events.thread[hang], trace.summary.cycles) == hang
 

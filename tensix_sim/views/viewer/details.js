@@ -1,13 +1,19 @@
-// The side panel's tabs (findings, totals, selection), and the dialog with a tile's values.
+// The side panel's tabs (findings, totals, selection).
 
-const TILE_SIDE = 32;
-
-const linkButton = (text, onclick) => element("button", { class: "link", onclick }, text);
+const NOTABLE_WAIT = 0.02; // of the run
 
 function spanInWords(event) {
   const start = number(events.start[event]);
   if (hung.has(event)) return `from cycle ${start}`;
   return `${plural(events.cycles[event], "cycle")}, from ${start} to ${number(events.end[event])}`;
+}
+
+/** A finding's message, in which each core that it names is a link to that core. */
+function withCoreLinks({ message, cores }) {
+  return message.split(/(\(\d+, \d+\))/).map((part) => {
+    const core = cores.find((each) => part === `(${run.cores[each].x}, ${run.cores[each].y})`);
+    return run.cores[core]?.detail ? linkButton(part, () => openCore(core)) : part;
+  });
 }
 
 class Details {
@@ -27,6 +33,7 @@ class Details {
       button.setAttribute("aria-pressed", button.dataset.tab === state.tab);
       byId(button.dataset.tab).hidden = button.dataset.tab !== state.tab;
     }
+    byId("side-panel").dataset.tab = state.tab;
     const { core, selected } = state;
     if (core !== this.#shown.core) byId("totals").replaceChildren(...this.#totals(core));
     if (selected !== this.#shown.selected) byId("selection").replaceChildren(...this.#selection(selected));
@@ -39,8 +46,8 @@ class Details {
       element(
         "li",
         {},
-        place.line && [linkButton(lineName(place), () => update({ pointed: place })), ": "],
-        place.message,
+        place.line && [linkButton(lineName(place), () => visitFinding(place)), ": "],
+        withCoreLinks(place),
       );
     return [
       element(
@@ -54,24 +61,26 @@ class Details {
   }
 
   #totals(core) {
-    const row = (tag, cells) =>
-      element(
-        "tr",
-        {},
-        cells.map((text) => element(tag, {}, text)),
-      );
-    const rows = THREADS.map(({ key, name }, thread) => {
+    const threads = THREADS.map(({ key, name }, thread) => {
       const stalls = core.stalls[thread];
       const waiting = stalls.reduce((sum, [, cycles]) => sum + cycles, 0);
       const reasons = stalls
-        .slice(0, 1)
-        .map(([reason, cycles]) => `${run.waits[reason]} (${percent(cycles / run.cycles)})`);
-      return row("td", [name, percent(core.busy[key] / run.cycles), percent(waiting / run.cycles), reasons]);
+        .filter(([, cycles], rank) => !rank || cycles >= NOTABLE_WAIT * run.cycles)
+        .map(([reason, cycles]) => element("p", {}, `${run.waits[reason]} (${shareOfRun(cycles)})`));
+      return [name, shareOfRun(core.busy[key]), shareOfRun(waiting), reasons];
     });
-    const heading = row("th", [`Core ${coreName(core.index)}`, "works", "waits", "mostly for"]);
+    const buffers = run.launches.flatMap((launch, index) =>
+      launch.buffers.map(({ name, format, pages, bytes }, buffer) => {
+        const { pushed, popped } = core.stores[index].buffers[buffer];
+        const most = pushed.reduce((full, count, row) => Math.max(full, count - popped[row]), 0);
+        const label = run.launches.length > 1 ? `${index + 1}: ${name}` : name;
+        return [label, format, number(bytes), `${number(most)} of ${plural(pages, "page")}`];
+      }),
+    );
     return [
-      element("table", {}, element("thead", {}, heading), element("tbody", {}, rows)),
+      table([`Core ${coreName(core.index)}`, "works", "waits", "for"], threads),
       ...run.notes.map((note) => element("p", { class: "muted" }, note)),
+      table(["Buffer", "format", "bytes", "fullest"], buffers),
     ];
   }
 
@@ -88,8 +97,12 @@ class Details {
       ];
     }
     const delay = events.end[event] - events.end[cause];
-    const heading =
-      delay > 0 ? `Ended by this, which took ${plural(delay, "cycle")} to arrive:` : "Ended by:";
+    const into = plural(events.end[event] - events.start[cause], "cycle");
+    const heading = {
+      [-1]: `Ended by this block at cycle ${number(events.end[event])}, ${into} into it:`,
+      0: "Ended by:",
+      1: `Ended by this, which took ${plural(delay, "cycle")} to arrive:`,
+    }[Math.sign(delay)];
     return [this.#card(event), element("h3", {}, heading), this.#card(cause)];
   }
 
@@ -109,55 +122,4 @@ class Details {
       ),
     );
   }
-}
-
-function showTile(store, page) {
-  const { tile } = store.cell(page, state.time);
-  const maker = run.instructions[tile.instruction];
-  const origin = `From ${maker.text} at ${lineName(maker)}.`;
-  const missing = run.tiles.length
-    ? "A trace keeps the values of only its first tiles, and not this one's."
-    : "This run kept no values.";
-  byId("tile-title").textContent =
-    `${store.name}[${page}] holds ${tile.label} at cycle ${number(state.time)}`;
-  byId("tile-about").textContent =
-    `${origin} ${tile.value === NONE ? missing : "Point at a number for all its digits."}`;
-  byId("tile-values").replaceChildren(...(tile.value === NONE ? [] : [valueTable(run.tiles[tile.value])]));
-  update({ playing: false });
-  byId("tile").showModal();
-}
-
-function valueTable(encoded) {
-  const bytes = new DataView(Uint8Array.from(atob(encoded), (letter) => letter.charCodeAt(0)).buffer);
-  const values = Array.from({ length: TILE_SIDE ** 2 }, (_, index) => bytes.getFloat32(4 * index, true));
-  const largest = Math.max(...values.filter(Number.isFinite).map(Math.abs)) || 1;
-  const indexes = [...Array(TILE_SIDE).keys()];
-  const cell = (value) => {
-    const size = Math.abs(value);
-    const tone = {
-      "--tone": `var(--${value < 0 ? "input" : "tile"})`,
-      "--share": percent(0.5 * Math.min(size / largest || 0, 1)),
-    };
-    const short = size >= 1000 || largest < 0.1 ? value.toExponential(1) : value.toFixed(size < 10 ? 2 : 0);
-    return element(
-      "td",
-      { ...tone, title: `${Number(value.toPrecision(9))}` },
-      value === 0 ? "0" : short.replace("Infinity", "inf"),
-    );
-  };
-  const heading = element(
-    "tr",
-    {},
-    element("th"),
-    indexes.map((column) => element("th", {}, `${column}`)),
-  );
-  const rows = indexes.map((row) =>
-    element(
-      "tr",
-      {},
-      element("th", {}, `${row}`),
-      values.slice(row * TILE_SIDE, (row + 1) * TILE_SIDE).map(cell),
-    ),
-  );
-  return element("table", {}, heading, rows);
 }

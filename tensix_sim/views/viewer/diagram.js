@@ -1,10 +1,7 @@
 // The core: five units above the places that hold tiles, and the tiles that are on their way between them.
 
-const MOST_CELLS = 256;
-const CELL_SIZES = 7; // the style sheet's `data-size` values, from the largest down
 const FLIGHT = 0.2; // the share of an instruction's time that its tile takes to arrive, and to leave
 const OPERAND_PITCH = 34;
-const LONGEST_LABEL = 5;
 const BOXES = ["from", "in", "src", "dst", "out", "to"];
 
 const threadBadge = (thread, waiting) =>
@@ -14,12 +11,8 @@ const threadBadge = (thread, waiting) =>
     THREADS[thread].letter,
   );
 
-/** A long label keeps its end, where neighbouring tiles differ. */
-const shortened = (label) => (label.length > LONGEST_LABEL ? `…${label.slice(1 - LONGEST_LABEL)}` : label);
-
 class Diagram {
-  #rings = new Map(); // by store: its cells, and the caption of each group of them
-  #tensors = new Map(); // by box and tensor
+  #stores;
   #arrows = [];
   #docks = [];
   #built = {};
@@ -46,98 +39,34 @@ class Diagram {
     const { core, time } = state;
     const launch = launchAt(time);
     if (this.#built.core !== core || this.#built.launch !== launch) this.#build(core, launch);
-    for (const [store, ring] of this.#rings) this.#drawRing(store, ring, time);
-    for (const node of byId("diagram").querySelectorAll(".touched, .live")) {
-      node.classList.remove("touched", "live");
+    for (const node of byId("diagram").querySelectorAll(".touched, .live, .incoming")) {
+      node.classList.remove("touched", "live", "incoming");
     }
+    this.#stores.draw(time);
     const current = THREADS.map((_, thread) => core.eventAt(thread, time));
     current.forEach((event, thread) => this.#drawUnit(this.units[thread], event, core.threads[thread]));
-    const moving = current.filter((event) => event !== NONE && !isStall(event));
-    byId("flying").replaceChildren(...moving.flatMap((event) => this.#drawMove(event, core.stores[launch])));
-  }
-
-  #build(core, index) {
-    const [launch, stores] = [run.launches[index], core.stores[index]];
-    const box = (name) => byId(`store-${name}`).lastElementChild;
-    this.#built = { core, launch: index };
-    this.#rings.clear();
-    this.#tensors.clear();
-    const of = run.launches.length > 1 ? `, launch ${index + 1} of ${run.launches.length}` : "";
-    byId("core-title").textContent = `Inside core ${coreName(core.index)}${of}`;
-    byId("stores").classList.toggle("looped", launch.roles.includes("loop"));
-    for (const role of ["in", "out", "loop"]) {
-      const own = stores.buffers.filter((_, buffer) => launch.roles[buffer] === role);
-      box(role).replaceChildren(...own.flatMap((store) => this.#ring(store)));
-    }
-    box("src").replaceChildren(...this.#ring(stores.srcA), ...this.#ring(stores.srcB));
-    box("dst").replaceChildren(...this.#ring(stores.dst, launch.dst_slots));
-    for (const side of ["from", "to"]) box(side).replaceChildren(...this.#tensorList(launch, side));
-    for (const name of ["in", "src", "dst", "out", "loop"]) this.#fitCells(box(name));
-    this.#drawArrows(launch.roles.includes("loop"));
-  }
-
-  #tensorList(launch, side) {
-    const listed = launch.ends[side].map((index) => [index, launch.tensors[index]]);
-    const inDram = listed.every(([, tensor]) => tensor.memory === "dram");
-    byId(`store-${side}`).firstElementChild.textContent = inDram ? "DRAM" : "Tensors";
-    return listed.map(([index, { name, tiles, shape: size, format, memory }]) => {
-      const title = `${name}: ${size.join(" × ")}, ${format}, in ${memory}`;
-      const about = element("small", {}, plural(tiles, "tile"));
-      const node = element("p", { class: "tensor", title }, element("b", {}, name), about);
-      this.#tensors.set(side + index, node);
-      return node;
-    });
-  }
-
-  /** A store's cells: in one group, or for Dst in a group for each section. */
-  #ring(store, section = 0) {
-    const cells = Array.from({ length: Math.min(store.pages, MOST_CELLS) }, (_, page) =>
-      element("button", { class: "cell", onclick: () => showTile(store, page) }),
+    const working = current.filter((event) => event !== NONE && !isStall(event) && !isTransfer(event));
+    const flights = THREADS.map((_, thread) =>
+      core.inFlight(thread, time).filter((event) => instructionOf(event).launch === launch),
     );
-    const groups = [];
-    for (let first = 0; first < cells.length; first += section || cells.length) {
-      const name = section ? `section ${first / section}` : store.name;
-      const caption = element("small");
-      const heading = element("p", {}, element("b", {}, name), " ", caption);
-      const own = element(
-        "div",
-        { class: "cells" },
-        cells.slice(first, section ? first + section : undefined),
-      );
-      groups.push({ first, caption, node: element("div", { class: "ring" }, heading, own) });
-    }
-    const register = !state.core.stores[this.#built.launch].buffers.includes(store);
-    this.#rings.set(store, { cells, groups, section, register });
-    this.#drawRing(store, this.#rings.get(store), state.time);
-    return groups.map((group) => group.node);
+    const routes = new Map(
+      [...flights.flat(), ...working].map((event) => [event, this.#ends(event, core.stores[launch])]),
+    );
+    for (const [event, own] of routes) this.#markEnds(event, own);
+    this.#stores.follow([...routes.values()].flat(2));
+    byId("flying").replaceChildren(
+      // Transfers that one barrier covers fly as their first.
+      ...flights.flatMap(([first, ...rest]) => this.#drawMove(first, routes.get(first) ?? [], rest.length)),
+      ...working.flatMap((event) => this.#drawMove(event, routes.get(event))),
+    );
   }
 
-  #fitCells(box) {
-    for (let size = 0; size < CELL_SIZES; size++) {
-      box.dataset.size = size;
-      if (box.scrollHeight <= box.clientHeight) break;
-    }
-  }
-
-  #drawRing(store, { cells, groups, section, register }, time) {
-    const counts = store.countsAt(time);
-    cells.forEach((node, page) => {
-      const { state: held, tile } = store.cell(page, time, counts);
-      const className = `cell ${held} ${tile ? "holding" : register ? "unused" : ""}`;
-      const title = `${store.name}[${page}]: ${held}${tile ? `, ${tile.label}` : ""}`;
-      if (node.title === title) return;
-      Object.assign(node, { className, title, disabled: !tile, textContent: shortened(tile?.label ?? "") });
-    });
-    const full = clamp(counts.pushed - counts.popped, 0, store.pages);
-    const cut = store.pages > cells.length ? ` (${cells.length} drawn)` : "";
-    for (const { first, caption } of groups) {
-      const owner = { free: "free", filling: "math has it", ready: "packer has it" }[
-        store.cell(first, time, counts).state
-      ];
-      // Padding with figure spaces keeps the layout still as the count changes.
-      const count = `${String(full).padStart(String(store.pages).length, "\u2007")}/${store.pages}${cut}`;
-      setText(caption, section ? owner : register ? "" : count);
-    }
+  #build(core, launch) {
+    this.#built = { core, launch };
+    const of = run.launches.length > 1 ? `, launch ${launch + 1} of ${run.launches.length}` : "";
+    byId("core-title").textContent = `Inside core ${coreName(core.index)}${of}`;
+    this.#stores = new StoreBoxes(core, launch);
+    this.#drawArrows(run.launches[launch].roles.includes("loop"));
   }
 
   #drawUnit(unit, event, thread) {
@@ -154,13 +83,13 @@ class Diagram {
 
   /** The elements that an event takes its tiles from, and the one that it puts a tile in. */
   #ends(event, { buffers, srcA, srcB, dst }) {
-    const cell = (store, page) => store && this.#rings.get(store).cells[page % store.pages];
+    const cell = (store, page) => store && this.#stores.cell(store, page);
     const page = cell(buffers[events.buffer[event]], events.page[event]);
     const slot = cell(dst, events.slot[event]);
     const { pushed, popped } = srcA.countsAt(state.time);
     const operands = [srcA, srcB].filter((src) => src.cell(popped, state.time).tile);
     const routes = {
-      Read: [[this.#tensors.get("from" + events.tensor[event]) ?? byId("store-from"), page]],
+      Read: [[this.#stores.tensor("from", events.tensor[event]), page]],
       StoreTile: [[page, page]],
       Unpack: [
         [page, cell(srcA, pushed)],
@@ -169,31 +98,46 @@ class Diagram {
       Fpu: operands.map((src) => [cell(src, popped), slot]),
       Sfpu: [[slot, slot]],
       Pack: [[slot, page]],
-      Write: [[page, this.#tensors.get("to" + events.tensor[event]) ?? byId("store-to")]],
+      Write: [[page, this.#stores.tensor("to", events.tensor[event])]],
     };
     return (routes[instructionOf(event).kind] ?? []).filter(([from, to]) => from && to);
   }
 
-  /** A tile flies from where it was to just under its unit, stays there, and flies on to where it goes. */
-  #drawMove(event, stores) {
-    const thread = events.thread[event];
-    const progress = progressOf(event, state.time);
-    const arriving = progress < 0.5;
-    const away = Math.max(1 - Math.min(progress, 1 - progress) / FLIGHT, 0);
-    const routes = this.#ends(event, stores);
-    return routes.map(([from, to], operand) => {
+  #markEnds(event, routes) {
+    for (const [from, to] of routes) {
       for (const node of [from, to]) node.classList.add("touched");
-      if (from !== to) for (const arrow of this.#arrows[thread]) arrow.classList.add("live");
+      if (instructionOf(event).kind === "Read" && state.time < arrivalOf(event)) to.classList.add("incoming");
+      if (from !== to) for (const arrow of this.#arrows[events.thread[event]]) arrow.classList.add("live");
+    }
+  }
+
+  /** A tile flies from where it was to just under its unit, and on. A unit holds it there while it works. */
+  #drawMove(event, routes, followers = 0) {
+    return routes.map(([from, to], operand) => {
+      const [thread, progress] = [events.thread[event], progressOf(event, state.time)];
+      const arriving = progress < 0.5;
+      const away = Math.max(1 - Math.min(progress, 1 - progress) / (isTransfer(event) ? 0.5 : FLIGHT), 0);
       const combined = THREADS[thread].key !== "unpack" && !arriving;
       const label =
         from.classList.contains("holding") && !combined ? from.textContent : run.labels[events.label[event]];
-      const [dock, end] = [this.#docks[thread], this.#box(arriving ? from : to)];
+      const [dock, end] = [this.#docks[thread], this.#place(arriving ? from : to)];
       const x = dock.x + (combined ? 0 : OPERAND_PITCH * (operand - (routes.length - 1) / 2));
-      const tile = element("span", { class: "flying" }, shortened(label ?? "data"));
+      const tile = element(
+        "span",
+        { class: "flying" },
+        shortened(label ?? "data"),
+        followers && ` +${followers}`,
+      );
       tile.style.left = `${x + (end.x - x) * away}px`;
       tile.style.top = `${dock.y + (end.y - dock.y) * away}px`;
       return tile;
     });
+  }
+
+  /** Where a tile rests: above a tensor's name, or on a cell, or as near as its ring is scrolled to it. */
+  #place(node) {
+    const [own, ring] = [this.#box(node), this.#box(node.parentElement)];
+    return { x: own.x, y: clamp(node.matches(".tensor") ? own.top + 12 : own.y, ring.top, ring.bottom) };
   }
 
   #box(node) {

@@ -23,6 +23,27 @@ function pressable(action) {
   return { tabindex: 0, onclick: action, onkeydown: (key) => key.key === "Enter" && action() };
 }
 
+const linkButton = (text, onclick) => element("button", { class: "link", onclick }, text);
+
+const tableRow = (tag, cells) =>
+  element(
+    "tr",
+    {},
+    cells.map((cell) => element(tag, {}, cell)),
+  );
+
+const table = (headings, rows) =>
+  element(
+    "table",
+    {},
+    element("thead", {}, tableRow("th", headings)),
+    element(
+      "tbody",
+      {},
+      rows.map((cells) => tableRow("td", cells)),
+    ),
+  );
+
 function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
@@ -39,5 +60,10 @@ function themeColour(name) {
 const NUMBERS = new Intl.NumberFormat("en-US");
 const number = (value) => NUMBERS.format(Math.floor(value));
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => `${Math.round(100 * share)}%`;
+const AS_THE_TERMINAL = new Intl.NumberFormat("en-US", {
+  maximumFractionDigits: 0,
+  roundingMode: "halfEven",
+});
+const hundredths = (share) => AS_THE_TERMINAL.format(100 * share);
+const percent = (share) => `${hundredths(share)}%`;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

@@ -66,20 +66,23 @@ const KEYS = {
 function onKey(press) {
   const action = KEYS[press.key.toLowerCase()];
   const taken =
-    press.target.matches("input, select") ||
-    (press.key === " " && press.target.matches("button:focus-visible")) ||
-    (/Up|Down/.test(press.key) && press.target.id === "source") ||
+    press.target.matches(press.key === " " ? "button, summary" : "input, select") ||
+    (press.key.startsWith("Arrow") && press.target.closest("#source")) || // they scroll it
     document.querySelector("dialog[open]");
   if (!action || taken || press.ctrlKey || press.metaKey || press.altKey) return;
   press.preventDefault();
   action(press.shiftKey);
 }
 
+/** What the pointer pressed keeps no focus, so that the next key goes to the page and not to it. */
+function dropFocus({ target, detail }) {
+  if (detail) target.closest("button, summary, [tabindex]")?.blur();
+}
+
 function introduce() {
   const grid = run.cores.length > 1 ? ` · ${run.cores.length} cores` : "";
   const fault = run.diagnostics.find((finding) => finding.severity === "error");
-  byId("facts").textContent =
-    `${run.chip}${grid} · ${plural(run.cycles, "cycle")} · ${(run.ns / 1000).toFixed(1)} µs`;
+  byId("facts").textContent = `${run.chip}${grid} · ${plural(run.cycles, "cycle")} · ${run.time}`;
   const trouble = hung.size
     ? "This run hangs: Findings has the chain of waits."
     : "This run has a fault: see Findings.";
@@ -87,7 +90,7 @@ function introduce() {
   byId("verdict").classList.toggle("fault", Boolean(fault));
   Object.assign(byId("left-out"), { textContent: run.leftOut, hidden: !run.leftOut });
   document.querySelector("main").classList.toggle("tall-side", Boolean(fault) || run.cores.length > 1);
-  update({ tab: fault ? "findings" : run.cores.length > 1 ? "chip" : "totals" });
+  update({ tab: fault || run.firstFault !== NONE ? "findings" : run.cores.length > 1 ? "chip" : "totals" });
 }
 
 /** Among math's first tiles, the cycle at which the most threads have a tile in hand. */
@@ -107,9 +110,10 @@ function liveliestCycle() {
 
 function openAtInterest() {
   fit();
-  if (run.firstHang === NONE) return goTo(liveliestCycle());
-  visit(run.firstHang, run.cycles);
-  update({ selected: run.firstHang });
+  if (run.firstFault !== NONE) return visitFault(run.firstFault);
+  goTo(liveliestCycle());
+  const unrun = run.diagnostics.find(({ severity, line }) => severity === "error" && line);
+  if (unrun) visitFinding(unrun);
 }
 
 for (const [id, action] of Object.entries(BUTTONS)) byId(id).addEventListener("click", action);
@@ -118,6 +122,7 @@ for (const button of document.querySelectorAll(".close")) {
 }
 byId("cycle").addEventListener("change", ({ target }) => goTo(Math.floor(target.valueAsNumber || 0)));
 byId("cycle").addEventListener("focus", () => update({ playing: false }));
+document.addEventListener("click", dropFocus, { capture: true });
 document.addEventListener("keydown", onKey);
 darkByDefault.addEventListener("change", restyle);
 panels.push(controls, new Details(), new Diagram(), timeline, new Source(), new ChipMap());

@@ -1,6 +1,7 @@
 // The run, as `viewer_data.py` wrote it, and the questions that the panels ask of it.
 
 const NONE = -1;
+const FLIGHTS_SEARCHED = 400; // events
 const run = JSON.parse(byId("trace").textContent);
 const THREADS = [
   { key: "reader", name: "Reader", letter: "R", job: "NoC to L1" },
@@ -37,12 +38,16 @@ const launchStarts = run.launches.map((launch) => launch.start);
 const launchAt = (time) => Math.max(firstOver(launchStarts, time) - 1, 0);
 const instructionOf = (event) => run.instructions[events.instruction[event]];
 const isStall = (event) => events.stall[event] !== NONE;
-const progressOf = (event, time) => (time - events.start[event]) / events.cycles[event];
+const isTransfer = (event) => !isStall(event) && ["Read", "Write"].includes(instructionOf(event).kind);
+const arrivalOf = (event) => events.end[event] + events.flight[event];
+const progressOf = (event, time) =>
+  (time - events.start[event]) / (arrivalOf(event) - events.start[event] || 1);
 const activityOf = (event) => run.activities[events.activity[event]];
+const shareOfRun = (cycles) => percent(cycles / run.cycles);
 const coreName = (core) => `${run.cores[core].x},${run.cores[core].y}`;
 const lineName = ({ file, line }) => (run.sources.length > 1 ? `${file}:${line}` : `line ${line}`);
 
-/** The history of a ring of pages. It mirrors `Store` in `replay.py`. */
+/** The history of a ring of pages, as `replay.py` worked it out. */
 class Store {
   constructor({ name, pages, countSteps, writeSteps }) {
     Object.assign(this, { name, pages });
@@ -104,6 +109,31 @@ class Core {
     return forward ? Math.min(this.window[1], ...moments) : Math.max(this.window[0], ...moments);
   }
 
+  /** The thread's transfers that are between their issue and their barrier's return, oldest first. */
+  inFlight(thread, time) {
+    const { first, last } = this.threads[thread];
+    const latest = firstOver(events.start, time, first, last) - 1;
+    const found = [];
+    for (let event = latest; event >= Math.max(first, latest - FLIGHTS_SEARCHED); event--) {
+      if (isTransfer(event) && time <= arrivalOf(event)) found.unshift(event);
+    }
+    return found;
+  }
+
+  /** In order, the cycles at which this core's transfers of a kind to or from a launch's tensor arrive. */
+  arrivals(launch, kind, tensor) {
+    const times = [];
+    for (const { first, last } of this.threads) {
+      for (let event = first; event < last; event++) {
+        if (events.tensor[event] !== tensor || !isTransfer(event)) continue;
+        if (instructionOf(event).kind === kind && instructionOf(event).launch === launch) {
+          times.push(arrivalOf(event));
+        }
+      }
+    }
+    return Float64Array.from(times).sort();
+  }
+
   /** The nearest event of `thread` that starts after `time`, or before it, and passes `test`. */
   search(thread, time, forward, test) {
     const { first, last } = this.threads[thread];
@@ -125,6 +155,9 @@ const WORK_IN_WORDS = {
   MakeAddress: () => "Works out a NoC address",
   Barrier: () => "Sees that its transfers are done",
   StoreTile: (tile, buffer) => `Makes a tile in '${buffer}'`,
+  Load: () => "Reads a word of L1",
+  Store: () => "Writes a word of L1",
+  Execute: () => "Runs its own code",
   SemaphoreSet: () => "Sets a semaphore",
   SemaphoreWait: () => "Reads a semaphore",
   SemaphoreInc: () => "Signals another core",

@@ -1,12 +1,14 @@
 // The user's program, with each line's cycles and a letter for each thread that is on it.
 
 const lineKey = ({ file, line }) => `${line}:${file}`;
+const COMMENTS = { __proto__: null, py: /(^|\s)#/, tasm: /;|#|\/\// };
 
 class Source {
   #rows = new Map();
   #core;
   #marked = [];
   #followed;
+  #pointed;
 
   draw() {
     if (this.#core !== state.core) this.#build(state.core);
@@ -18,7 +20,11 @@ class Source {
     const pointed = state.pointed && this.#rows.get(lineKey(state.pointed));
     pointed?.classList.add("pointed");
     this.#marked = [pointed, rows[state.thread], ...rows].filter((row) => row);
+    if (state.pointed !== this.#pointed) this.#followed = undefined;
+    this.#pointed = state.pointed;
     this.#follow(this.#marked[0]);
+    setText(byId("remark"), state.remark);
+    byId("remark").hidden = !state.remark;
   }
 
   #mark(thread) {
@@ -29,7 +35,7 @@ class Source {
     return row;
   }
 
-  /** Scroll only when the line changes, so as not to fight a reader who scrolls. */
+  /** Scroll only when the line changes or is asked for, so as not to fight a reader who scrolls. */
   #follow(row) {
     if (!row || row === this.#followed) return;
     this.#followed = row;
@@ -47,16 +53,13 @@ class Source {
     );
     const most = core.lines.reduce((largest, [, , work]) => Math.max(largest, work), 1);
     const blamed = new Set(run.diagnostics.map(lineKey));
+    const recorded = new Set(run.instructions.map(lineKey));
     const tables = run.sources.map(({ file, lines, omitted }) => {
       const name = omitted ? `${file} (${plural(omitted, "line")} left out)` : file;
-      const heading = element(
-        "tr",
-        {},
-        ["work", "wait", "", "", name].map((text) => element("th", {}, text)),
-      );
+      const heading = tableRow("th", ["work", "wait", "", "", name]);
       const rows = lines.map(([line, text]) => {
         const key = lineKey({ file, line });
-        const row = this.#row(file, line, text, costs.get(key), most);
+        const row = this.#row(file, line, text, costs.get(key) ?? (recorded.has(key) ? {} : null), most);
         row.classList.toggle("blamed", blamed.has(key));
         this.#rows.set(key, row);
         return row;
@@ -71,7 +74,7 @@ class Source {
   }
 
   #row(file, line, text, cost, most) {
-    const comment = text.search(file.endsWith(".py") ? /(^|\s)#/ : /;|#|\/\//);
+    const comment = text.search(COMMENTS[file.split(".").at(-1)] ?? /\/\//);
     const code = comment < 0 ? text : text.slice(0, comment);
     const indent = code.slice(0, code.length - code.trimStart().length);
     const remark = comment < 0 ? "" : `${code.trim() && " "}${text.slice(comment).trimStart()}`;

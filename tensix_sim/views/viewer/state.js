@@ -9,7 +9,8 @@ const state = {
   span: 1,
   thread: 2, // the one that the keys act on
   selected: NONE,
-  pointed: null, // a source line to bring into view
+  pointed: null, // a source line; each new object is brought into view
+  remark: "", // why the last click led nowhere
   tab: "totals",
   playing: false,
 };
@@ -43,7 +44,7 @@ function zoom(factor, around = state.time) {
 const fit = () => setView(0, run.cycles);
 
 function goTo(time) {
-  update({ time: clamp(time, ...state.core.window), pointed: null });
+  update({ time: clamp(time, ...state.core.window), pointed: null, remark: "" });
   if (state.time < state.from || state.time > state.from + state.span)
     setView(state.time - state.span / 4, state.span);
 }
@@ -61,14 +62,14 @@ function openCore(index) {
 function visit(event, time = events.start[event]) {
   openCore(events.core[event]);
   goTo(time);
-  update({ thread: events.thread[event], pointed: instructionOf(event), playing: false });
+  update({ thread: events.thread[event], pointed: { ...instructionOf(event) }, playing: false });
 }
 
-/** Select an event. A wait leads on to the last cycle of the event that ended it. */
+/** Select an event. A wait leads on to the event that ended it, at the cycle when it did. */
 function select(event, time) {
   const cause = events.cause[event];
   if (cause === NONE) visit(event, time);
-  else visit(cause, Math.max(events.end[cause] - 1, events.start[cause]));
+  else visit(cause, Math.max(Math.min(events.end[cause], events.end[event]) - 1, events.start[cause]));
   update({ selected: event, tab: "selection" });
 }
 
@@ -84,7 +85,19 @@ function nextStall(forward) {
   update({ selected: event, tab: "selection" });
 }
 
-/** Go to the next time that a source line runs, starting over at the end. */
+/** Go to where a finding's line ran, or hung. If that is not on the page, show the line alone. */
+function visitFinding({ event, file, line, cores }) {
+  if (event !== NONE) return visitFault(event);
+  if (cores.length) openCore(cores[0]);
+  update({ pointed: { file, line } });
+}
+
+function visitFault(event) {
+  visit(event, hung.has(event) ? run.cycles : events.start[event]);
+  update({ selected: event });
+}
+
+/** Go to the next time that a source line runs, starting over at the end, and then on the other cores. */
 function runToLine(file, line) {
   const onLine = (event) => instructionOf(event).line === line && instructionOf(event).file === file;
   for (const time of [state.time, -1]) {
@@ -92,6 +105,12 @@ function runToLine(file, line) {
     const [first] = found.filter((event) => event !== NONE).sort((a, b) => events.start[a] - events.start[b]);
     if (first !== undefined) return visit(first);
   }
+  const elsewhere = events.core.findIndex((_, event) => onLine(event));
+  if (elsewhere !== NONE) return visit(elsewhere);
+  const ranHere = state.core.lines.some((each) => each[0] === file && each[1] === line);
+  const leftOut = ranHere ? "runs only in a part that is" : "never runs, or only on cores that are";
+  const why = run.leftOut ? `${leftOut} left out of this page` : "is never reached";
+  update({ pointed: { file, line }, remark: `Line ${line} ${why}.` });
 }
 
 let playFrame = 0;

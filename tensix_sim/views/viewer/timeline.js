@@ -1,7 +1,7 @@
 // The timeline: its layout, the cursor and selection over its lanes, and the pointer.
 
 const GUTTER = 122;
-const BUFFER_LANE = 12;
+const BUFFER_LANE = 11;
 const DRAG_THRESHOLD = 4;
 
 class Timeline {
@@ -86,7 +86,7 @@ class Timeline {
     if (state.core.zones.some((own) => own.length)) fixed.push({ zones: true, height: 13, gap: 2 });
     const room = height - fixed.reduce((sum, lane) => sum + lane.height + lane.gap, 0);
     const buffers = Math.max(...run.launches.map((launch) => launch.buffers.length));
-    const shown = clamp(Math.floor((room - THREADS.length * 21) / BUFFER_LANE), 0, buffers);
+    const shown = clamp(Math.floor((room - THREADS.length * 19) / BUFFER_LANE), 0, buffers);
     const pitch = Math.min(Math.floor((room - shown * BUFFER_LANE) / THREADS.length), 34);
     const bufferPitch = Math.min(Math.floor((room - pitch * THREADS.length) / shown), 24);
     this.#lanes = [
