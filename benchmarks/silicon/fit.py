@@ -14,10 +14,13 @@ from scipy.optimize import least_squares
 
 from benchmarks.silicon.case import Case, Row
 from benchmarks.silicon.tables import load_table
+from tensix_sim import metal as tt
 from tensix_sim.checks import Verdict
 from tensix_sim.chip import load_chip, preset_names
-from tensix_sim.engine.run import Engine
 from tensix_sim.metal.launching import prepare
+from tensix_sim.run.options import Options
+from tensix_sim.run.session import Session
+from tensix_sim.trace.model import Summary
 
 Vector = NDArray[np.float64]
 _OUTLIER = 0.03  # errors beyond this share count less and less
@@ -97,8 +100,13 @@ def _instructions(case: Case) -> int:
 def _predict(case: Case, trial: dict[str, float]) -> float:
     """As `Case.predict`, without checking the same kernel again at every trial."""
     chip = load_chip(case.chip, {**trial, **case.overrides})
-    engine = Engine(chip, None, None, skip_ahead=False)
-    return case.time(lambda program: engine.run([Verdict(prepare(program, chip), [])]).summary())
+
+    def run(program: tt.Program) -> Summary:
+        session, launch = Session(chip, Options(timing_only=True), inputs={}), prepare(program, chip)
+        session.run(launch, Verdict(launch, []))
+        return session.trace({}, {}).summary
+
+    return case.time(run)
 
 
 def fit(samples: Sequence[tuple[Case, float]], start: dict[str, float]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from tensix_sim.checks.walk import run_untimed
 from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.stream import Period
 
-__all__ = ["Period", "Verdict", "check_launches"]
+__all__ = ["Checker", "Period", "Verdict", "check_launches"]
 
 _UNRUNNABLE = {"l1-overflow", "too-many-buffers", "no-such-core", "bad-count"}
 
@@ -30,15 +30,29 @@ class Verdict:
         return not any(found.code in _UNRUNNABLE for found in self.diagnostics)
 
 
-def check_launches(launches: Sequence[Launch]) -> list[Verdict]:
-    verdicts, ledger = [], TileLedger()
-    for launch in launches:
-        findings, periods = Findings(), []
+class Checker:
+    """Checks launches in their order, and follows the tiles of tensors from one to the next."""
+
+    def __init__(self) -> None:
+        self._ledger = TileLedger()
+
+    def before_running(self, launch: Launch) -> Verdict:
+        """All that can be said of a live launch before it has run."""
+        findings = Findings()
+        check_resources(launch, findings)
+        return Verdict(launch, findings.diagnostics())
+
+    def check(self, launch: Launch, last: bool) -> Verdict:
+        findings, periods, ledger = Findings(), [], self._ledger
         ledger.declare(launch)
         if check_resources(launch, findings):
             periods = run_untimed(launch, findings, ledger.is_empty)
         ledger.enter(launch, findings)
-        if launch is launches[-1]:
+        if last:
             ledger.check_outputs(findings)
-        verdicts.append(Verdict(launch, findings.diagnostics(), periods))
-    return verdicts
+        return Verdict(launch, findings.diagnostics(), periods)
+
+
+def check_launches(launches: Sequence[Launch]) -> list[Verdict]:
+    checker = Checker()
+    return [checker.check(launch, last=launch is launches[-1]) for launch in launches]

@@ -54,6 +54,12 @@ def run(
     poison_padding: Annotated[
         bool, option("--poison-padding", help="Fill the padding with a huge value.")
     ] = False,
+    poison: Annotated[
+        bool, option("--poison", help="Fill all memory and padding that nobody wrote with a huge value.")
+    ] = False,
+    lock_step: Annotated[
+        bool, option("--lock-step", help="Let no thread run ahead of the clock. It is slower, and the same.")
+    ] = False,
     expect: Annotated[
         Pairs, option("--expect", metavar="NAME=FILE", help="Compare with this tensor instead.")
     ] = None,
@@ -95,6 +101,8 @@ def run(
         skip_ahead=not no_skip,
         keep_going=keep_going,
         poison_padding=poison_padding,
+        poison=poison,
+        lock_step=lock_step,
         expect=expected,
         tolerance=tolerance,
         max_cycles=max_cycles,

@@ -1,57 +1,79 @@
-"""Who runs next.
+"""Time is SimPy's: `env.now` is the cycle, and SimPy's queue is the only agenda.
 
-A thread runs ahead on its own local time and yields to SimPy only when it must block. What cores share
-(links, DRAM banks, semaphores) goes on an agenda, which is worked through only while every thread is blocked,
-in order of (time, core, thread). A woken thread can act no earlier than what woke it, so nothing is late.
+Events of one cycle go by kind, then by core, then by thread. That order does not depend on when they were
+scheduled, so a thread may run ahead of `env.now` and the run is the same as in lock step.
 """
 
-from collections import deque
+import math
 from collections.abc import Callable
-from heapq import heappop, heappush
+from contextlib import suppress
+from copy import copy
+from enum import Enum
 from typing import Any
 
 import simpy
+from simpy.core import EmptySchedule
 
 Stamp = tuple[int, int]
 """When something became ready, and the trace event that made it so."""
 
-Action = Callable[[float, Any], None]
-
 FROM_THE_START: Stamp = (0, -1)
-_ROUNDS_BETWEEN_REPORTS = 2048
+
+# SimPy's priorities for the kinds of event. A thread's rank is added to them.
+LANDING, TURN, NETWORK, ISSUE = (kind << 20 for kind in (1, 2, 3, 4))
+
+_EVENTS_BETWEEN_REPORTS = 4096
+_TICKS = 2**20
 
 
-class Wakeup(simpy.Event):
-    """The event that one thread blocks on. It is used again each time, which saves making a new one."""
+class Pace(Enum):
+    """Which instructions wait until `env.now` has caught up with their thread."""
 
-    _ok, _value = True, None
+    RUN_AHEAD = "only those on semaphores: the checks have shown that no other order matters"
+    MEMORY_IN_ORDER = "those that use memory too, as a thread's path may depend on what it finds there"
+    LOCK_STEP = "all of them"
 
 
-class Clock(simpy.Environment):
-    def __init__(self) -> None:
-        super().__init__()
-        self.woken: deque[Wakeup] = deque()  # threads keep their own time, so these need no sorting
-        self._agenda: list[tuple[float, int, int, Action, Any]] = []
-        self._serial = 0
+def exact(cycles: float) -> float:
+    """`cycles` in whole ticks, whose sums a float holds exactly, in whatever order they are made."""
+    return round(cycles * _TICKS) / _TICKS
 
-    def at(self, time: float, rank: int, action: Action, subject: Any) -> None:
-        """Call `action(time, subject)` in its turn. `rank` orders cores and threads at equal times."""
-        self._serial = serial = self._serial + 1
-        heappush(self._agenda, (time, rank, serial, action, subject))
 
-    def run_to_rest(self, report: Callable[[], None]) -> None:
-        """Run until every thread has ended, or is blocked with nothing on the agenda to free it."""
-        self.run()  # starts each thread, and runs it until it first blocks
-        woken, agenda = self.woken, self._agenda
-        while woken or agenda:
-            for _ in range(_ROUNDS_BETWEEN_REPORTS):
-                if woken:
-                    wakeup = woken.popleft()
-                    wakeup.callbacks.pop()(wakeup)
-                elif agenda:
-                    time, _, _, action, subject = heappop(agenda)
-                    action(time, subject)
-                else:
-                    break
-            self.run()  # the ends of processes, where SimPy raises what they raised
+class Appointment(simpy.Event):
+    """An event that has succeeded once, and so can be put on SimPy's queue again and again."""
+
+    time: float
+    action: Callable[[float, Any], None]
+    subject: Any
+
+
+class Clock:
+    def __init__(self, start: int = 0) -> None:
+        self.env = simpy.Environment(start)
+        self.schedule: Callable[[simpy.Event, int, float], None] = self.env.schedule  # type: ignore[assignment]
+        self._succeeded = Appointment(self.env)
+        self._succeeded.succeed()
+        self._spare: list[Appointment] = []
+        self._callbacks: Any = [self._keep]
+
+    def appointment(self) -> Appointment:
+        return copy(self._succeeded)
+
+    def at(self, time: float, priority: int, action: Callable[[float, Any], None], subject: Any) -> None:
+        """Have SimPy call `action(time, subject)`."""
+        event = self._spare.pop() if self._spare else self.appointment()
+        event.callbacks, event.time, event.action, event.subject = self._callbacks, time, action, subject
+        self.schedule(event, priority, time - self.env.now)
+
+    def _keep(self, event: Appointment) -> None:
+        self._spare.append(event)
+        event.action(event.time, event.subject)
+
+    def run_to_rest(self, report: Callable[[], None] | None = None) -> None:
+        """Run until every thread has ended, or is blocked with nothing left that could free it."""
+        while report and self.env.peek() < math.inf:
+            with suppress(EmptySchedule):
+                for _ in range(_EVENTS_BETWEEN_REPORTS):
+                    self.env.step()
             report()
+        self.env.run()

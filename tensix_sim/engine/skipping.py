@@ -13,11 +13,10 @@ from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from tensix_sim.checks import Period
 from tensix_sim.engine.simulation import Simulation
 from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.stream import Loop, executed
+from tensix_sim.machine.stream import Loop, Period, executed
 from tensix_sim.numerics import ceil_div
 
 FEWEST_INSTRUCTIONS = 1_000_000
@@ -178,7 +177,9 @@ def _book(thread: Thread, spent: list[int], cycles: int) -> None:
 
 
 def enable_skipping(simulation: Simulation, groups: list[list[Period]]) -> None:
-    threads = {((t.core.place.x, t.core.place.y), t.number): t for t in simulation.threads}
+    if simulation.launch.executed < FEWEST_INSTRUCTIONS:
+        return
+    threads = {(thread.core.place, thread.number): thread for thread in simulation.threads}
     lanes = [[_Lane(period, threads) for period in periods] for periods in groups]
     if len(groups) == 1:
         together = [[lane] for lane in lanes[0]]

@@ -7,6 +7,9 @@ from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.live import Live
 from tensix_sim.machine.stream import Block, Loop, Stream, listed
 
+Names = dict[int, str] | list[int]
+"""A name for each variable, or else its value."""
+
 _COUNTERS = "ijklmn"
 
 
@@ -40,17 +43,17 @@ def folded(stream: Stream) -> Iterator[tuple[int, str, ins.Site]]:
     return lines(stream.body, 0)
 
 
-def instruction_text(instr: ins.Instr, names: dict[int, str]) -> str:
+def instruction_text(instr: ins.Instr, names: Names) -> str:
     if isinstance(instr, ins.Zone):
         return f"zone {'begins' if instr.begins else 'ends'}: {instr.name}"
     operands = [_text(operand, names) for operand in instr.shown() if operand is not None]
     return f"{instr.call}({', '.join(operands)})"
 
 
-def _text(operand: object, names: dict[int, str]) -> str:
+def _text(operand: object, names: Names) -> str:
     match operand:
         case Expr():
-            return operand.render(names)
+            return operand.render(names) if isinstance(names, dict) else str(operand.at(names))
         case (str(place), index):
             return f"{place}[{_text(index, names)}]"
         case ins.Operand():
@@ -62,7 +65,7 @@ def _text(operand: object, names: dict[int, str]) -> str:
             return _text(("bank", operand.bank), names)
         case ins.CoreRange():
             corners = [
-                f"({x.render(names)}, {y.render(names)})"
+                f"({_text(x, names)}, {_text(y, names)})"
                 for x, y in ((operand.x0, operand.y0), (operand.x1, operand.y1))
             ]
             return "core " + "-".join(dict.fromkeys(corners))

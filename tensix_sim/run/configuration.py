@@ -12,7 +12,16 @@ from tensix_sim.run.plan import Plan
 
 
 def configuration(plan: Plan, chip: Chip, options: Options) -> dict[str, Any]:
-    kept = ("seed", "timing_only", "reference", "keep_going", "poison_padding", "skip_ahead")
+    kept = (
+        "seed",
+        "timing_only",
+        "reference",
+        "keep_going",
+        "poison_padding",
+        "poison",
+        "lock_step",
+        "skip_ahead",
+    )
     config = {
         "program": plan.name,
         "chip": chip.name,

@@ -49,6 +49,8 @@ class Options:
     trace: bool = False
     keep_going: bool = False
     poison_padding: bool = False
+    poison: bool = False
+    lock_step: bool = False
     skip_ahead: bool = True
     expect: Mapping[str, Any] = field(default_factory=dict)
     tolerance: float | None = None
@@ -68,7 +70,7 @@ class Options:
 
     def _check_combination(self) -> None:
         clashes = {
-            "timing_only": ("reference", "expect", "tolerance", "poison_padding"),
+            "timing_only": ("reference", "expect", "tolerance", "poison_padding", "poison"),
             "reference": ("trace", "max_cycles"),
         }
         for name, others in clashes.items():

@@ -57,6 +57,10 @@ class Plan:
     bound: isa.Bound | None = None
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def is_live(self) -> bool:
+        return any(launch.is_live for launch in self.launches)
+
 
 def find_program(program: str | os.PathLike[str]) -> Path:
     """The file that `program` names: a path, or the name of a bundled program."""
@@ -172,7 +176,7 @@ def _kernel_plan(
         inputs,
         outputs,
         {"defines": arguments, **settings, "grid": first.grid},
-        _sources(launches),
+        sources_of(launches),
         _users_reference(reference, inputs, outputs, file) if reference else None,
     )
 
@@ -208,8 +212,8 @@ def declared_tensors(launches: Sequence[Launch]) -> tuple[dict[str, Declared], d
     return inputs, outputs
 
 
-def _sources(launches: Sequence[Launch]) -> dict[str, str]:
-    streams = (stream for launch in launches for core in launch.cores.values() for stream in core)
+def sources_of(launches: Sequence[Launch]) -> dict[str, str]:
+    streams = (stream for launch in launches for stream in launch.streams)
     files = {instr.site[0].file for stream in streams for instr in stream.instructions}
     return {file: "".join(linecache.getlines(file)) for file in sorted(files)}
 

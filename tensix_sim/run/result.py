@@ -23,6 +23,7 @@ class Result:
     outputs: dict[str, Array] = field(default_factory=dict)
     accuracy: dict[str, Accuracy] = field(default_factory=dict)
     reductions: tuple[ReductionSpec, ...] = ()
+    printed: list[str] = field(default_factory=list)  # by the kernels, each line with its core and thread
 
     @property
     def summary(self) -> Summary:

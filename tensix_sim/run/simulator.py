@@ -1,36 +1,38 @@
 """`simulate`: plan, check, run, compare."""
 
+import dataclasses
 import gc
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from tensix_sim.analysis.accuracy import measure
 from tensix_sim.base.diagnostics import Diagnostic, KernelFault, bad_input, errors_first, has_error, suggest
 from tensix_sim.checks import Verdict, check_launches
 from tensix_sim.chip import load_chip
-from tensix_sim.engine.record.events import EventLog
-from tensix_sim.engine.run import Engine, Progress
+from tensix_sim.engine.simulation import Progress
 from tensix_sim.isa.indices import index_warnings, merged
 from tensix_sim.machine.instructions import MATH, Fpu
 from tensix_sim.machine.launch import Launch
-from tensix_sim.machine.values.launches import RunValues
+from tensix_sim.machine.values.launches import announce_work
 from tensix_sim.run.configuration import configuration
-from tensix_sim.run.cycle_notes import trust_notes
 from tensix_sim.run.limits import missed_targets, require_runnable
 from tensix_sim.run.options import Options, by_name
-from tensix_sim.run.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan
+from tensix_sim.run.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan, sources_of
 from tensix_sim.run.result import Result
+from tensix_sim.run.session import Session, ValuesNeeded
 from tensix_sim.run.tensors import as_float32, default_input, fit_shape, load_tensor
-from tensix_sim.trace.model import Trace
 
 MAX_INSTRUCTIONS_CHECKED = 300_000  # for the checks that need values
+_LARGEST_STEERING_INPUT = 2**22  # elements of a float tensor that a run for timing alone still makes
 
 
 @contextmanager
@@ -100,19 +102,20 @@ class Simulator:
 
     @cached_property
     def _verdicts(self) -> list[Verdict]:
-        return check_launches(self._plan.launches)
+        """None can be given beforehand if a kernel's path depends on data."""
+        return [] if self._plan.is_live else check_launches(self._plan.launches)
 
     def _findings(self) -> list[Diagnostic]:
-        counts = Counter[Diagnostic]()  # launches that share a kernel share its faults
-        for verdict in self._verdicts:
-            for found in verdict.diagnostics:
-                counts[replace(found, count=1)] += found.count
-        findings = [replace(found, count=count) for found, count in counts.items()]
+        findings = _counted(found for verdict in self._verdicts for found in verdict.diagnostics)
         return errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
 
     def _check(self, inputs: Arrays) -> list[Diagnostic]:
         plan, findings = self._plan, self._findings()
         given = _fitted(inputs, plan.inputs, "input")
+        if plan.is_live:
+            require_runnable(plan, self._options, expects=False)
+            result = self._pipeline(given, None, self._options)
+            return errors_first(merged(findings, result.diagnostics))
         if plan.bound or has_error(findings) or not _sums(plan.launches):
             return findings
         # Whether a scaler is laid out right, or padding is masked, shows only in the values.
@@ -123,7 +126,7 @@ class Simulator:
                 *findings,
                 Diagnostic("note", "values-unchecked", message, fix="use `run`, or a smaller size"),
             ]
-        hazards = self._pipeline(self._completed(given, plan.inputs), None).diagnostics
+        hazards = self._pipeline(given, None, self._options).diagnostics
         return errors_first(
             findings + [found for found in hazards if found.code.startswith(("padding", "scaler"))]
         )
@@ -141,8 +144,8 @@ class Simulator:
         ):
             raise KernelFault(findings)
 
-        arrays = {} if options.timing_only else self._completed(given, plan.inputs)
-        result = self._pipeline(arrays, progress)
+        arrays = given if options.timing_only else self._completed(given, plan.inputs)
+        result = self._pipeline(arrays, progress, options)
         result.diagnostics[:] = merged(findings, result.diagnostics)
         if options.reference and plan.reference:
             result.outputs = plan.reference(arrays)
@@ -170,32 +173,73 @@ class Simulator:
             name: given[name] if name in given else default(name, tensor) for name, tensor in declared.items()
         }
 
-    def _pipeline(self, arrays: Arrays, progress: Progress | None) -> Result:
-        options, plan = self._options, self._plan
-        values = None
-        device_inputs, device_outputs = declared_tensors(plan.launches)
-        if not (options.timing_only or options.reference):
-            staged = self._completed(plan.stage_inputs(arrays), device_inputs)
-            values = RunValues(plan.launches, staged, options.poison_padding)
-        log = EventLog() if options.trace else None
-        engine = Engine(self._chip, values, log, skip_ahead=options.skip_ahead and not (values or log))
-        accounts = engine.run([] if options.reference else self._verdicts, progress)
-        summary = accounts.summary()
-        notes = trust_notes(self._chip, summary, accounts.cycles_by_parameter(summary.bottleneck))
-        hazards = values.hazards.diagnostics() if values else []
+    def _pipeline(self, given: Arrays, progress: Progress | None, options: Options) -> Result:
+        plan = self._plan
+        session = Session(self._chip, options, self._staged(given, options))
+        try:
+            self._run_launches(session, progress)
+        except ValuesNeeded:
+            with_values = dataclasses.replace(options, timing_only=False)
+            require_runnable(plan, with_values, expects=False)
+            result = self._pipeline(given, progress, with_values)
+            result.trace.notes.append("A kernel's path depends on results, so they were computed after all.")
+            result.outputs = {}
+            return result
+        sources = plan.sources | sources_of(plan.launches) if plan.is_live else plan.sources
+        trace = session.trace(configuration(plan, self._chip, self._options), sources)
+        trace.diagnostics[:] = _counted(trace.diagnostics)
         if plan.bound:  # its scalers are meant to drop what a `rotate` has shifted past the row's end
-            hazards = [found for found in hazards if found.code != "scaler-zero"]
-        trace = Trace(configuration(plan, self._chip, options), plan.sources, summary, hazards, notes)
-        if log:
-            trace.events, trace.hung = log.events(), log.hung
-            trace.instructions, trace.stall_reasons = list(log.instructions), list(log.stall_reasons)
-            trace.tiles = log.tiles(values.evaluator) if values else []
-        result = Result(trace, reductions=plan.bound.reductions if plan.bound else ())
-        if values:
+            trace.diagnostics[:] = [found for found in trace.diagnostics if found.code != "scaler-zero"]
+        result = Result(
+            trace, reductions=plan.bound.reductions if plan.bound else (), printed=session.printed
+        )
+        if not (options.timing_only or options.reference):
+            outputs = declared_tensors(plan.launches)[1]
             result.outputs = plan.collect_outputs(
-                {name: values.tensors[name].array() for name in device_outputs}
+                {name: session.read(name, each.shape, each.format) for name, each in outputs.items()}
             )
         return result
+
+    def _staged(self, given: Arrays, options: Options) -> Arrays:
+        """The inputs as the launches declare them. For timing alone, only those that might steer a kernel."""
+        plan, declared = self._plan, declared_tensors(self._plan.launches)[0]
+        if options.reference or (options.timing_only and not plan.is_live):
+            return {}
+        if not options.timing_only:
+            announce_work(plan.launches)
+            return self._completed(plan.stage_inputs(self._completed(given, plan.inputs)), declared)
+        blanks = {name: np.broadcast_to(np.float32(0), each.shape) for name, each in plan.inputs.items()}
+        staged = plan.stage_inputs(blanks | self._completed(given, _may_steer(plan.inputs)))
+        return self._completed(staged, _may_steer(declared))
+
+    def _run_launches(self, session: Session, progress: Progress | None) -> None:
+        launches = [] if self._options.reference else self._plan.launches
+        total, done = max(sum(launch.executed for launch in launches), 1), 0
+        for launch, verdict in zip_longest(launches, self._verdicts[: len(launches)]):
+            part = _part_of(progress, done / total, launch.executed / total) if progress else None
+            if session.run(launch, verdict, launch is launches[-1], part).stopped:
+                break
+            done += launch.executed
+
+
+def _part_of(progress: Progress, before: float, share: float) -> Progress:
+    return lambda fraction: progress(before + share * fraction)
+
+
+def _may_steer(inputs: dict[str, Declared]) -> dict[str, Declared]:
+    return {
+        name: each
+        for name, each in inputs.items()
+        if each.format.is_integer or math.prod(each.shape) <= _LARGEST_STEERING_INPUT
+    }
+
+
+def _counted(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Launches and cores that share a kernel share its faults."""
+    counts = Counter[Diagnostic]()
+    for found in findings:
+        counts[replace(found, count=1)] += found.count
+    return [replace(found, count=count) for found, count in counts.items()]
 
 
 def _sums(launches: list[Launch]) -> bool:

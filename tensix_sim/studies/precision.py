@@ -10,7 +10,7 @@ import msgspec
 
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import Diagnostic, Location, TensixError, bad_input
-from tensix_sim.engine.run import Progress
+from tensix_sim.engine.simulation import Progress
 from tensix_sim.run.kernel_files import load_kernel_file
 from tensix_sim.run.plan import Arrays, find_program
 from tensix_sim.run.result import Result

@@ -4,7 +4,7 @@ from collections import deque
 from itertools import chain
 
 from tensix_sim.chip import Chip, FloorPlan, Link
-from tensix_sim.engine.clock import Clock
+from tensix_sim.engine.clock import ISSUE, LANDING, NETWORK, Clock, exact
 from tensix_sim.engine.noc.packets import Bank, Packet, Port, Route
 from tensix_sim.engine.noc.requests import Requests
 
@@ -13,20 +13,21 @@ class Network:
     def __init__(self, clock: Clock, chip: Chip) -> None:
         self._clock = clock
         self.plan = FloorPlan(chip)
-        noc, dram = chip["speed.noc"], chip["speed.dram"]
+        noc, dram = chip["speed.noc"], chip.dram_speed
         self.outstanding: int = chip["noc.outstanding"]
+        self.largest_transfer: int = chip["l1.bytes"]
         self._packet_bytes: int = chip["noc.packet_bytes"]
-        self._byte_time: float = 1 / (chip["noc.bytes_per_cycle"] * chip["noc.payload_efficiency"] * noc)
-        self._router_slack: float = chip["noc.router_buffer_bytes"] * self._byte_time
-        self._overhead: float = chip["noc.packet_overhead"] / noc
-        self._hop: float = chip["noc.hop"] / noc
-        self._endpoint: float = chip["noc.endpoint"] / noc
-        self._multicast_hop: float = chip["noc.multicast_hop"] / noc
-        self._dram_latency: float = chip["dram.latency"] / dram
-        self.bank_byte_time: float = 1 / chip["dram.bank_bytes_per_cycle"] / dram
-        self._mixed_byte_time: float = self.bank_byte_time / chip["dram.mixed_efficiency"]
-        self._write_latency: float = chip["dram.write_latency"] / dram
-        self._write_slack: float = chip["dram.write_buffer_bytes"] * self.bank_byte_time
+        self._byte_time = exact(1 / (chip["noc.bytes_per_cycle"] * chip["noc.payload_efficiency"] * noc))
+        self._router_slack = exact(chip["noc.router_buffer_bytes"] * self._byte_time)
+        self._overhead = exact(chip["noc.packet_overhead"] / noc)
+        self._hop = exact(chip["noc.hop"] / noc)
+        self._endpoint = exact(chip["noc.endpoint"] / noc)
+        self._multicast_hop = exact(chip["noc.multicast_hop"] / noc)
+        self._dram_latency = exact(chip["dram.latency"] / dram)
+        self.bank_byte_time = exact(1 / chip["dram.bank_bytes_per_cycle"] / dram)
+        self._mixed_byte_time = exact(self.bank_byte_time / chip["dram.mixed_efficiency"])
+        self._write_latency = exact(chip["dram.write_latency"] / dram)
+        self._write_slack = exact(chip["dram.write_buffer_bytes"] * self.bank_byte_time)
         self._requests = Requests(clock, self.plan, chip["noc.router_requests"], self._fetch)
         queue = chip["dram.queued_reads"]
         banks = [Bank(index, deque([0.0] * queue, queue)) for index in range(chip["dram.banks"])]
@@ -42,7 +43,7 @@ class Network:
     def core_port(self, noc: int, x: int, y: int) -> Port:
         port = self._core_ports.get((noc, x, y))
         if port is None:
-            port = self._core_ports[noc, x, y] = Port(noc, self.plan.core(x, y), None)
+            port = self._core_ports[noc, x, y] = Port(noc, self.plan.core(x, y), None, (x, y))
         return port
 
     def route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
@@ -58,11 +59,11 @@ class Network:
         done.count += 1
         if packet.sent:
             packet.sent.count += 1
-            self._clock.at(float(now), done.rank, self._queue, packet)
+            self._clock.at(float(now), ISSUE + done.rank, self._queue, packet)
         elif route.source.bank:
-            self._clock.at(now + route.back + self._dram_latency, done.rank, self._request, packet)
+            self._clock.at(now + route.back + self._dram_latency, ISSUE + done.rank, self._request, packet)
         else:
-            self._clock.at(now + route.back, done.rank, self._queue, packet)
+            self._clock.at(now + route.back, ISSUE + done.rank, self._queue, packet)
 
     def link_busy(self) -> dict[Link, float]:
         """The cycles for which each link between two routers carried something."""
@@ -95,7 +96,7 @@ class Network:
         done = self._serve(bank, now, packet.size, False)
         bank.reads.append(done)
         ready = done - packet.size * self._byte_time  # the reply streams out while the bank is still reading
-        self._clock.at(ready if ready > now else now, packet.done.rank, self._queue, packet)
+        self._clock.at(ready if ready > now else now, NETWORK + packet.done.rank, self._queue, packet)
 
     def _queue(self, now: float, packet: Packet) -> None:
         port = packet.route.source
@@ -103,7 +104,7 @@ class Network:
             if port.free <= now:
                 self._send(now, packet)
                 return
-            self._clock.at(port.free, packet.done.rank, self._send_next, port)
+            self._clock.at(port.free, NETWORK + packet.done.rank, self._send_next, port)
         port.queue.append(packet)
 
     def _send_next(self, now: float, port: Port) -> None:
@@ -120,18 +121,18 @@ class Network:
         port.free = end = start + length
         self.route_busy[route.index] += length
         if port.queue:
-            clock.at(end, port.queue[0].done.rank, self._send_next, port)
+            clock.at(end, NETWORK + port.queue[0].done.rank, self._send_next, port)
         if packet.on_send:
             packet.on_send()
-        if packet.on_arrival:
+        if packet.on_arrival and not route.targets[0].bank:
             for target, latency in zip(route.targets, route.latencies, strict=True):
-                clock.at(end + latency, packet.done.rank, packet.on_arrival, target)
+                clock.at(end + latency, LANDING + packet.done.rank, packet.on_arrival, target)
         if not packet.sent:
             packet.done.finish(now, end + route.latencies[0], packet.event)
             return
         packet.sent.finish(now, end, packet.event)
         if route.targets[0].bank:
-            clock.at(start + route.latencies[0], packet.done.rank, self._store, packet)
+            clock.at(start + route.latencies[0], NETWORK + packet.done.rank, self._store, packet)
         else:
             packet.done.finish(now, end + max(route.latencies) + route.back, packet.event)
 
@@ -161,6 +162,8 @@ class Network:
     def _store(self, now: float, packet: Packet) -> None:
         bank = packet.route.targets[0].bank
         assert bank
+        if packet.on_arrival:
+            packet.on_arrival(now, packet.route.targets[0])
         written = self._serve(bank, now, packet.size, True) - self._write_slack
         arrived = now + packet.size * self._byte_time
         stored = written if written > arrived else arrived

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from tensix_sim.chip import Node
-from tensix_sim.engine.clock import FROM_THE_START, Stamp, Wakeup
+from tensix_sim.engine.clock import FROM_THE_START, Stamp
 
 
 class Pending:
     """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
 
-    __slots__ = ("_wakeup", "_woken", "count", "last", "rank", "wake_at", "woken_at")
+    __slots__ = ("_wake", "count", "last", "rank", "wake_at", "woken_at")
 
-    def __init__(self, rank: int, wakeup: Wakeup, woken: deque[Wakeup]) -> None:
-        self.rank, self._wakeup, self._woken = rank, wakeup, woken
+    def __init__(self, rank: int, wake: Callable[[], None]) -> None:
+        self.rank, self._wake = rank, wake
         self.count = 0
         self.last: Stamp = FROM_THE_START
         self.wake_at = -1  # the count that the blocked kernel waits for
@@ -28,7 +28,7 @@ class Pending:
         self.count -= 1
         if self.count == self.wake_at:
             self.wake_at, self.woken_at = -1, now
-            self._woken.append(self._wakeup)
+            self._wake()
 
 
 @dataclass(slots=True, eq=False)
@@ -46,6 +46,7 @@ class Port:
     noc: int
     node: Node
     bank: Bank | None
+    place: tuple[int, int] | None = None  # of a core
     free: float = 0.0
     held: "Route | None" = None  # the path that a linked multicast keeps for the next packet
     queue: "deque[Packet]" = field(default_factory=deque)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from tensix_sim.chip import FloorPlan
-from tensix_sim.engine.clock import Clock
+from tensix_sim.engine.clock import NETWORK, Clock
 from tensix_sim.engine.noc.packets import Bank, Packet, Port, Route
 
 
@@ -77,7 +77,7 @@ class Requests:
                 self._read(now, packet)
                 return True
             if bank not in self._at_bank:
-                self._clock.at(bank.reads[0], packet.done.rank, self._admit, bank)
+                self._clock.at(bank.reads[0], NETWORK + packet.done.rank, self._admit, bank)
             self._at_bank.setdefault(bank, []).append(way[-1])
         if reach > here:
             way[reach].queue.append((packet, reach))

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from statistics import fmean
+from typing import NamedTuple
 
 import msgspec
 
 from tensix_sim.chip import Chip, FloorPlan, Link
 from tensix_sim.engine.simulation import Simulation
-from tensix_sim.engine.tensix.threads import Thread, stall_reason
+from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Launch
 from tensix_sim.trace import model
@@ -16,12 +18,21 @@ from tensix_sim.trace.model import THREADS
 Place = tuple[int, int]
 
 
+class _Account(NamedTuple):
+    """One thread's cycles in one launch, by step."""
+
+    number: int
+    steps: list[Step]
+    busy: list[int]
+    stalled: list[int]
+
+
 class Accounts:
     def __init__(self, chip: Chip) -> None:
         self._chip = chip
         self.cycles = self._skipped = 0
         self._launches: list[model.LaunchSummary] = []
-        self._threads: dict[Place, list[Thread]] = {}  # of all launches
+        self._threads: dict[Place, list[_Account]] = {}  # of all launches
         self._active: Counter[Place] = Counter()
         self._last: Place = (0, 0)
         self._links: defaultdict[Link, float] = defaultdict(float)
@@ -32,14 +43,18 @@ class Accounts:
         return self.cycles + round(float(self._chip["launch.gap"])) if self._launches else 0
 
     def core_number(self, thread: Thread) -> int:
-        self._threads.setdefault(_place(thread), [])
-        return list(self._threads).index(_place(thread))
+        self._threads.setdefault(thread.core.place, [])
+        return list(self._threads).index(thread.core.place)
 
-    def add(self, simulation: Simulation) -> None:
-        start, ends = self.next_start(), dict[Place, int]()
+    def add(self, simulation: Simulation) -> str:
+        """Book a launch, and give its bottleneck."""
+        start, ends = simulation.start, dict[Place, int]()
+        own = defaultdict[Place, list[_Account]](list)
         for thread in simulation.threads:
-            self._threads.setdefault(_place(thread), []).append(thread)
-            ends[_place(thread)] = max(ends.get(_place(thread), 0), thread.start + _lifetime(thread))
+            place = thread.core.place
+            own[place].append(_Account(thread.number, thread.steps, thread.busy, thread.stalled))
+            self._threads.setdefault(place, []).append(own[place][-1])
+            ends[place] = max(ends.get(place, 0), thread.start - start + _lifetime(thread))
         self._active.update(ends)
         self._last = max(ends, key=ends.__getitem__, default=self._last)
         for link, busy in simulation.network.link_busy().items():
@@ -51,17 +66,18 @@ class Accounts:
         self._launches.append(_launch_summary(simulation, start, self._spans(simulation, start)))
         self.cycles = start + simulation.cycles
         self._skipped += simulation.skipped
+        return _bottleneck(self._by_thread(_lines(own[self._last])))
 
     def _spans(self, simulation: Simulation, start: int) -> list[model.ThreadSpan]:
         numbers = {place: number for number, place in enumerate(self._threads)}
-        ranks = {core: rank for rank, core in enumerate(simulation.launch.cores)}
+        ranks = {(core.x, core.y): rank for rank, core in enumerate(simulation.launch.cores)}
         finish = round(self._chip["launch.finish"])
         return [
             model.ThreadSpan(
-                numbers[_place(thread)],
+                numbers[thread.core.place],
                 THREADS[thread.number],
                 start + round(ranks[thread.core.place] * self._chip["launch.skew"]),
-                start + min(thread.start + _lifetime(thread) + finish, simulation.cycles),
+                min(thread.start + _lifetime(thread) + finish, start + simulation.cycles),
                 _buffer_waits(thread),
             )
             for thread in simulation.threads
@@ -81,11 +97,11 @@ class Accounts:
         chip, plan = self._chip, FloorPlan(self._chip)
         self._threads.setdefault(self._last, [])
         lines = _lines(self._threads[self._last])
-        threads = {name: self._thread([line for line in lines if line.thread == name]) for name in THREADS}
+        threads = self._by_thread(lines)
         return model.Summary(
             cycles=self.cycles,
             ns=self.cycles * 1000 / chip["clock.mhz"],
-            bottleneck=max(threads, key=lambda name: _occupied(threads[name])),
+            bottleneck=_bottleneck(threads),
             threads=threads,
             lines=lines,
             last_core=list(self._threads).index(self._last),
@@ -105,14 +121,13 @@ class Accounts:
             skipped_cycles=self._skipped,
         )
 
+    def _by_thread(self, lines: list[model.LineSummary]) -> dict[str, model.ThreadSummary]:
+        return {name: self._thread([line for line in lines if line.thread == name]) for name in THREADS}
+
     def _thread(self, lines: list[model.LineSummary]) -> model.ThreadSummary:
         stalls = sum((Counter(line.stalls) for line in lines), Counter[str]())
         busy, stalled = sum(line.busy for line in lines), stalls.total()
         return model.ThreadSummary(busy, stalled, self.cycles - busy - stalled, dict(stalls.most_common()))
-
-
-def _place(thread: Thread) -> Place:
-    return thread.core.place.x, thread.core.place.y
 
 
 def _lifetime(thread: Thread) -> int:
@@ -120,25 +135,28 @@ def _lifetime(thread: Thread) -> int:
 
 
 def _buffer_waits(thread: Thread) -> int:
-    instructions = thread.cursor.stream.instructions
-    return sum(thread.stalled[instr.index] for instr in instructions if isinstance(instr, ins.BufferOp))
+    return sum(thread.stalled[step.index] for step in thread.steps if isinstance(step.instr, ins.BufferOp))
+
+
+def _bottleneck(threads: dict[str, model.ThreadSummary]) -> str:
+    return max(threads, key=lambda name: _occupied(threads[name]))
 
 
 def _occupied(thread: model.ThreadSummary) -> int:
     return thread.busy + thread.stalls.get("noc_read", 0) + thread.stalls.get("noc_write", 0)
 
 
-def _busy(threads: list[Thread]) -> dict[str, int]:
+def _busy(threads: list[_Account]) -> dict[str, int]:
     return {
         name: sum(sum(t.busy) for t in threads if t.number == number) for number, name in enumerate(THREADS)
     }
 
 
-def _lines(threads: list[Thread]) -> list[model.LineSummary]:
+def _lines(threads: list[_Account]) -> list[model.LineSummary]:
     found: dict[tuple[str, int, int], model.LineSummary] = {}
     for thread in threads:
-        for instr in thread.cursor.stream.instructions:
-            busy, stalled, at = thread.busy[instr.index], thread.stalled[instr.index], instr.site[0]
+        for step, busy, stalled in zip(thread.steps, thread.busy, thread.stalled, strict=True):
+            instr, at = step.instr, step.instr.site[0]
             if not (busy or stalled):
                 continue
             empty = model.LineSummary(at.file, at.line, THREADS[thread.number], 0, 0, {}, {})
@@ -146,8 +164,8 @@ def _lines(threads: list[Thread]) -> list[model.LineSummary]:
             line.busy += busy
             line.stalled += stalled
             for split, key, cycles in (
-                (line.units, thread.steps[instr.index].price.unit, busy),
-                (line.stalls, stall_reason(instr), stalled),
+                (line.units, step.price.unit, busy),
+                (line.stalls, instr.waits_for(), stalled),
             ):
                 if cycles:
                     split[key] = split.get(key, 0) + cycles
@@ -156,6 +174,8 @@ def _lines(threads: list[Thread]) -> list[model.LineSummary]:
 
 def _launch_summary(simulation: Simulation, start: int, spans: list[model.ThreadSpan]) -> model.LaunchSummary:
     launch: Launch = simulation.launch
+    listed = [instr for stream in launch.streams for instr in stream.instructions]
+    operations = {instr.operation.name for instr in listed if isinstance(instr, ins.Fpu)}
     return model.LaunchSummary(
         name=launch.name,
         start=start,
@@ -170,7 +190,7 @@ def _launch_summary(simulation: Simulation, start: int, spans: list[model.Thread
             for cb in launch.buffers
         ],
         tensors=[
-            model.TensorInfo(t.name, t.role, t.format.value, t.shape, t.memory, t.tiles)
+            model.TensorInfo(t.name, t.role, t.format.value, t.shape, t.memory, t.pages)
             for t in launch.tensors
         ],
         thread_cycles={
@@ -180,9 +200,7 @@ def _launch_summary(simulation: Simulation, start: int, spans: list[model.Thread
             for number, name in enumerate(THREADS)
         },
         spans=spans,
-        multiplies=any(
-            isinstance(instr, ins.Fpu) and instr.operation.name == "matmul"
-            for streams in launch.cores.values()
-            for instr in streams[ins.MATH].instructions
-        ),
+        multiplies="matmul" in operations,
+        reduces=bool(operations & {"sum", "max"}),
+        computes=any(isinstance(instr, ins.Pack) for instr in listed),
     )

@@ -1,12 +1,13 @@
 """Keeps every span of work or waiting, for a run that asked for a trace."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tensix_sim import numerics
 from tensix_sim.engine.tensix.steps import Step
-from tensix_sim.engine.tensix.threads import Thread, stall_reason
+from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.listing import instruction_text, variable_names
 from tensix_sim.machine.values.handles import Evaluator, Tile
 from tensix_sim.trace.model import NONE, Events, InstructionInfo
@@ -21,50 +22,48 @@ class EventLog:
         self._rows: list[tuple[int, ...]] = []
         self._tiles: dict[int, Tile] = {}  # by event
         self._kept: dict[int, int] = {}  # the number of each distinct tile, by its identity
-        self._threads: dict[Thread, tuple[int, list[int]]] = {}
+        self._threads: dict[Thread, tuple[int, list[int]]] = {}  # its core, and its steps' instructions
+        self._launch = -1
         self.instructions: dict[InstructionInfo, int] = {}
         self.stall_reasons: dict[str, int] = {}
         self.hung: list[int] = []
 
-    def begin(self, launch: Launch, number: int, start: int, threads: dict[Thread, int]) -> None:
-        """Start on a launch, whose `threads` are given with the numbers of their cores."""
-        self._launch, self._start = launch, start
-        self._threads.clear()
-        for thread, core in threads.items():
-            names = variable_names(thread.cursor.stream)
-            infos = [
-                InstructionInfo(
-                    number,
-                    step.kind.__name__,
-                    step.instr.call,
-                    instruction_text(step.instr, names),
-                    step.price.unit,
-                    step.instr.site[0].file,
-                    step.instr.site[0].line,
-                    step.handover if step.kind is ins.Push else 0,
-                )
-                for step in thread.steps
-            ]
-            self._threads[thread] = (
-                core,
-                [self.instructions.setdefault(info, len(self.instructions)) for info in infos],
-            )
+    def begin(self, threads: list[Thread], core_number: Callable[[Thread], int]) -> None:
+        """Start on the next launch."""
+        self._launch += 1
+        self._threads = {thread: (core_number(thread), []) for thread in threads}
+        for thread in threads:
             thread.log = self
+            self._describe(thread)
 
-    def work(self, thread: Thread, step: Step) -> int:
-        touched = self._touched(thread, step.instr)
+    def _describe(self, thread: Thread) -> None:
+        """Number the thread's instructions. A live thread gains more as it runs."""
+        names, numbers = variable_names(thread.cursor.stream), self._threads[thread][1]
+        for step in thread.steps[len(numbers) :]:
+            instr, at = step.instr, step.instr.site[0]
+            drain = step.handover if step.kind is ins.Push else 0
+            what = step.kind.__name__, instr.call, instruction_text(instr, names), step.price.unit
+            info = InstructionInfo(self._launch, *what, at.file, at.line, drain)
+            numbers.append(self.instructions.setdefault(info, len(self.instructions)))
+
+    def work(self, thread: Thread, step: Step, cycles: int) -> int:
+        touched = step.instr.touched(thread)
         details = tuple([touched.get(column, NONE) for column in _TOUCHED]) if touched else _NOTHING
-        return self._add(thread, step, step.cycles, (NONE, NONE, *details))
+        return self._add(thread, step, cycles, (NONE, NONE, *details))
 
     def stall(self, thread: Thread, step: Step, cycles: int, cause: int) -> int:
         instr = step.instr
-        reason = self.stall_reasons.setdefault(stall_reason(instr), len(self.stall_reasons))
+        reason = self.stall_reasons.setdefault(instr.waits_for(), len(self.stall_reasons))
         buffer = instr.cb.number if isinstance(instr, ins.BufferOp) else NONE
         return self._add(thread, step, cycles, (reason, cause, buffer, *_NOTHING[1:]))
 
     def keep(self, event: int, tile: Tile | None) -> None:
         """Note the tile that `event` made, while the run is still small."""
-        if tile and (id(tile) in self._kept or len(self._kept) < MAX_KEPT_TILES):
+        if (
+            tile
+            and (tile.level or tile.batch is not None)
+            and (id(tile) in self._kept or len(self._kept) < MAX_KEPT_TILES)
+        ):
             self._kept.setdefault(id(tile), len(self._kept))
             self._tiles[event] = tile
 
@@ -77,70 +76,18 @@ class EventLog:
         return Events(*[*columns, values])
 
     def tiles(self, evaluator: Evaluator) -> list[bytes]:
+        if not evaluator.computes:
+            return []
         distinct = {id(tile): tile for tile in self._tiles.values()}
         return [_as_float32(distinct[identity], evaluator) for identity in self._kept]
 
     def _add(self, thread: Thread, step: Step, cycles: int, rest: tuple[int, ...]) -> int:
         core, numbers = self._threads[thread]
-        end = self._start + thread.now
+        if step.index >= len(numbers):
+            self._describe(thread)
+        end = thread.now
         self._rows.append((core, thread.number, end - cycles, end, numbers[step.index], *rest))
         return len(self._rows) - 1
-
-    def _touched(self, thread: Thread, instr: ins.Instr) -> dict[str, int]:
-        launch, variables = self._launch, thread.cursor.variables
-        section = (thread.core.dst.back if thread.number == ins.MATH else thread.core.dst.front).used
-        base = section % launch.dst_sections * launch.dst_slots
-        match instr:
-            case ins.BufferOp():
-                pages = thread.write_page if isinstance(instr, ins.Reserve | ins.Push) else thread.read_page
-                return {
-                    "buffer": instr.cb.number,
-                    "page": pages[instr.cb.number],
-                    "count": instr.pages.at(variables),
-                }
-            case ins.Unpack():
-                touched = {"count": instr.operation.rows * instr.operation.cols}
-                for operand, suffix in ((instr.src_a, ""), (instr.src_b, "_b")):
-                    if operand:
-                        touched["buffer" + suffix] = operand.cb.number
-                        touched["page" + suffix] = thread.read_page[operand.cb.number] + operand.first.at(
-                            variables
-                        )
-                return touched
-            case ins.Fpu():
-                return {
-                    "slot": base + instr.dst.at(variables),
-                    "count": instr.operation.rows * instr.operation.cols,
-                }
-            case ins.Sfpu():
-                return {"slot": base + instr.dst.at(variables), "count": 1}
-            case ins.Pack():
-                cb = instr.cb.number
-                page = thread.write_page[cb] + (
-                    thread.packed[cb] if instr.page is None else instr.page.at(variables)
-                )
-                return {"buffer": cb, "page": page, "count": 1, "slot": base + instr.dst.at(variables)}
-            case ins.Acquire() | ins.Commit() | ins.DstWait() | ins.Release():
-                return {"slot": base, "count": launch.dst_slots}
-            case ins.StoreTile():
-                return self._pages(instr.local.at(variables), 1)
-            case ins.Transfer():
-                touched = self._pages(instr.local.at(variables), instr.size.at(variables))
-                if isinstance(instr.remote, ins.TensorPage):
-                    touched["tensor"] = launch.tensors.index(instr.remote.tensor)
-                    touched["tile"] = instr.remote.page.at(variables)
-                return touched
-        return {}
-
-    def _pages(self, address: int, size: int) -> dict[str, int]:
-        cb = self._launch.buffer_at(address)
-        if cb is None:
-            return {}
-        return {
-            "buffer": cb.number,
-            "page": (address - cb.address) // cb.page_bytes,
-            "count": numerics.ceil_div(size, cb.page_bytes),
-        }
 
 
 def _as_float32(tile: Tile, evaluator: Evaluator) -> bytes:

@@ -1,11 +1,23 @@
 """Instructions as the threads execute them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
+from tensix_sim.engine.clock import Pace
 from tensix_sim.engine.tensix.costs import Costs, Price
 from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.live import Live
 from tensix_sim.machine.stream import Stream
+
+_ONLY_VALUES = (ins.Unpack, ins.Fpu, ins.Sfpu, ins.Release, ins.StoreTile)
+# A transfer is among these because its packets move the bytes, each at its own time.
+_LEAVE_MEMORY_ALONE = (
+    *(ins.BufferOp, ins.TakePointer, ins.MovePointer, ins.Acquire, ins.Commit, ins.DstWait, ins.Release),
+    *(ins.MakeAddress, ins.Transfer, ins.SemaphoreInc, ins.Barrier, ins.Zone),
+    *(ins.Startup, ins.SetFormats, ins.Init, ins.PackMode, ins.Fpu, ins.Sfpu),
+)
 
 
 @dataclass(slots=True)
@@ -17,30 +29,60 @@ class Step:
     index: int
     price: Price
     cycles: int
+    in_turn: bool  # it waits for SimPy's clock to reach its thread's time
+    apply: Callable[[Any], Any] | None  # its effect, if it has one in this run
     cb: int = 0
     pages: int = 1  # of a buffer, of Src or of Dst; 0 if a variable decides
     handover: int = 0  # when the next thread may have them, from the end of this step
     accumulating: "Step | None" = None  # a pack, as it is while the packer adds to what L1 holds
+    linked: bool = False  # a multicast that keeps its path for the next transfer
 
 
-def steps_of(stream: Stream, thread: int, costs: Costs) -> list[Step]:
-    return [_step(instr, thread, costs) for instr in stream.instructions]
+class Steps(list[Step]):
+    """A step for each instruction of a listing. Cores that share a listing share these too."""
+
+    def __init__(self, stream: Stream, thread: int, costs: Costs, pace: Pace, has_values: bool) -> None:
+        self._listing, self._thread, self._costs = stream.instructions, thread, costs
+        self._pace, self._has_values = pace, has_values
+        self.catch_up()
+        if not isinstance(stream, Live):
+            self._link_multicasts()
+
+    def catch_up(self) -> None:
+        """A live thread's listing grows as it runs."""
+        self.extend(map(self._step, self._listing[len(self) :]))
+
+    def _step(self, instr: ins.Instr) -> Step:
+        costs, kind, price = self._costs, type(instr), self._costs.price(instr, self._thread)
+        in_turn = self._pace is Pace.LOCK_STEP or (
+            self._pace is Pace.MEMORY_IN_ORDER and not isinstance(instr, _LEAVE_MEMORY_ALONE)
+        )
+        acts = kind.apply is not ins.Instr.apply and (self._has_values or kind not in _ONLY_VALUES)
+        step = Step(kind, instr, instr.index, price, price.cycles, in_turn, instr.apply if acts else None)
+        if isinstance(instr, ins.BufferOp):
+            step.cb, step.pages = instr.cb.number, 0 if instr.pages.terms else instr.pages.offset
+            if self._thread == ins.PACK and kind is ins.Push:
+                step.handover = costs.pack_drain  # its last tile is still on its way
+        elif isinstance(instr, ins.Pack):
+            step.accumulating = replace(step, cycles=step.cycles + costs.accumulating_pack)
+        elif isinstance(instr, ins.Unpack):
+            step.pages, step.handover = instr.operation.src_banks, -costs.head_start(instr)
+        elif isinstance(instr, ins.Fpu):
+            # A block's last product needs only one of the two banks, so the other goes back early.
+            step.pages, step.handover = instr.operation.src_banks, -(step.cycles // instr.operation.tiles)
+        elif isinstance(instr, ins.Write):
+            step.linked = instr.linked
+        return step
+
+    def _link_multicasts(self) -> None:
+        """Real kernels link a multicast to the flag that follows it. A Python kernel need not say so."""
+        writes = [step for step in self if step.kind is ins.Write]
+        for data, flag in pairwise(writes):
+            if flag.instr.flag and not data.instr.flag and _way(data.instr) == _way(flag.instr):
+                data.linked = True
 
 
-def _step(instr: ins.Instr, thread: int, costs: Costs) -> Step:
-    price = costs.price(instr, thread)
-    step = Step(type(instr), instr, instr.index, price, price.cycles)
-    if isinstance(instr, ins.BufferOp):
-        step.cb, step.pages = instr.cb.number, 0 if instr.pages.terms else instr.pages.offset
-        if thread == ins.PACK and isinstance(instr, ins.Push):
-            step.handover = costs.pack_drain  # its last tile is still on its way
-    elif isinstance(instr, ins.Pack):
-        step.cb = instr.cb.number
-        step.accumulating = replace(step, cycles=step.cycles + costs.accumulating_pack)
-    elif isinstance(instr, ins.Unpack):
-        step.pages, step.handover = instr.operation.src_banks, -costs.head_start(instr)
-    elif isinstance(instr, ins.Fpu):
-        # A block's last product needs only one of the two banks, so the other goes back early.
-        step.pages = instr.operation.src_banks
-        step.handover = -(step.cycles // (instr.operation.rows * instr.operation.cols))
-    return step
+def _way(write: ins.Write) -> tuple[object, ...]:
+    remote = write.remote
+    corners = (remote.x0, remote.y0, remote.x1, remote.y1) if isinstance(remote, ins.CoreRange) else remote
+    return corners, write.noc, write.loopback

@@ -1,80 +1,73 @@
-"""What the five threads of one core share, and what each of them keeps to itself."""
+"""The machine's core and threads, with time added."""
 
 from __future__ import annotations
 
-from collections import deque
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tensix_sim.engine.clock import FROM_THE_START, Clock, Stamp, Wakeup
-from tensix_sim.engine.tensix.rings import End, Ring
-from tensix_sim.engine.tensix.steps import Step
+import simpy
+
+from tensix_sim.engine.clock import FROM_THE_START, TURN, Clock, Stamp
+from tensix_sim.engine.tensix.steps import Step, Steps
 from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.core import CoreState, ThreadState
 from tensix_sim.machine.launch import Core, Launch
-from tensix_sim.machine.rings import SRC_BANKS
-from tensix_sim.machine.stream import Cursor, Stream
+from tensix_sim.machine.memory import Space
+from tensix_sim.machine.rings import End
+from tensix_sim.machine.stream import Stream
 
 if TYPE_CHECKING:
     from tensix_sim.engine.record.events import EventLog
     from tensix_sim.machine.values.units import DataPath
 
 
-@dataclass
-class SemaphoreCell:
-    value: int
-    woken: deque[Wakeup]
-    changed: Stamp = FROM_THE_START
-    blocked: list[Wakeup] = field(default_factory=list)
+class TimedCore(CoreState[Stamp]):
+    def __init__(self, clock: Clock, launch: Launch, core: Core, l1: Space, data: DataPath | None) -> None:
+        super().__init__(launch, (core.x, core.y), FROM_THE_START)
+        self.clock, self.index, self.l1, self.data = clock, core.index, l1, data
+        self.fpu_started = 0  # on its latest instruction
+        self.polling: list[Thread] = []
 
-    def store(self, value: int, stamp: Stamp) -> None:
-        self.value, self.changed = value % 2**32, max(stamp, self.changed)
-        while self.blocked:
-            self.woken.append(self.blocked.pop())
-
-
-class CoreState:
-    def __init__(self, clock: Clock, launch: Launch, place: Core, data: DataPath | None) -> None:
-        self.clock, self.place = clock, place
-        program, woken = launch, clock.woken
-        self.buffers = [Ring(cb.pages, woken) for cb in program.buffers]
-        self.src = Ring(SRC_BANKS, woken)  # a bank of SrcA and the same bank of SrcB change hands together
-        self.dst = Ring(launch.dst_sections, woken)
-        self.semaphores = {sem.address: SemaphoreCell(sem.initial, woken) for sem in program.semaphores}
-        self.data = data  # None in a run without values
+    def changed(self, now: float, event: int) -> None:
+        """Something was written to L1, so the threads that poll it look again."""
+        while self.polling:
+            thread = self.polling.pop()
+            assert thread.blocked_at
+            thread.stall_until((math.ceil(now), event), thread.blocked_at)
+            thread.wake(thread.now - self.clock.env.now)
 
 
-class Thread:
-    """One RISC-V core: its place in its stream, its local time, and where that time has gone.
+class Thread(ThreadState):
+    """One RISC-V core: its place in its stream, its own time, and where that time has gone.
 
-    A method that waits gives False if it cannot go on yet. The process then yields `wakeup` and tries again.
+    A method that gives True has set `alarm`: the process yields that, and then asks again.
     """
 
-    def __init__(self, core: CoreState, number: int, stream: Stream, steps: list[Step], start: int) -> None:
-        self.core, self.number, self.steps = core, number, steps
-        self.rank = core.place.index * len(ins.THREADS) + number
-        self.cursor = Cursor(stream)
-        self.wakeup = Wakeup(core.clock)
+    core: TimedCore
+
+    def __init__(self, core: TimedCore, number: int, stream: Stream, steps: Steps, start: int) -> None:
+        self.cursor = stream.cursor()
+        super().__init__(core, number, self.cursor.variables, core.data)
+        self.steps = steps
+        self.program: Iterator[Step] = iter(())
+        self.rank = core.index * len(ins.THREADS) + number
+        self.alarm = core.clock.appointment()
         self.start = self.now = start
         self.busy = [0] * len(steps)
         self.stalled = [0] * len(steps)
-        # Each RISC-V core keeps its own pointers, as pages from the start of each buffer.
-        self.write_page = [0] * len(core.buffers)
-        self.read_page = [0] * len(core.buffers)
-        self.packed = [0] * len(core.buffers)  # pages packed since the last push
         self.blocked_at: Step | None = None  # where it last blocked; None once it has ended
         self.log: EventLog | None = None
         self.event = -1  # its latest trace event
-        self.data = core.data  # or a stand-in for it; see `Simulation`
-
-    def __iter__(self) -> Iterator[Step]:
-        return self.cursor.through(self.steps)
 
     def work(self, step: Step) -> None:
         self.now += step.cycles
         self.busy[step.index] += step.cycles
         if self.log:
-            self.event = self.log.work(self, step)
+            self.event = self.log.work(self, step, step.cycles)
+            self.log.keep(self.event, step.apply(self) if step.apply else None)
+        elif step.apply:
+            step.apply(self)
 
     def stall_until(self, stamp: Stamp, step: Step) -> None:
         cycles = stamp[0] - self.now
@@ -84,56 +77,48 @@ class Thread:
             if self.log:
                 self.event = self.log.stall(self, step, cycles, stamp[1])
 
-    def wait_for(self, end: End, step: Step, starts_on_one: bool = False) -> bool:
-        """Stall until the step's pages were handed over, or the first of them, and then do its work."""
-        pages = step.pages or step.instr.pages.at(self.cursor.variables)
-        wanted = end.used + pages
-        if wanted > end.received:
-            self.blocked_at = step
-            end.block(wanted, self.wakeup)
-            return False
-        stamp = end.stamps[(end.used if starts_on_one else wanted - 1) % end.pages]
+    def pages(self, step: Step) -> int:
+        return step.pages or max(step.instr.pages.at(self.variables), 0)
+
+    def stamp(self, delay: int = 0) -> Stamp:
+        return self.now + delay, self.event
+
+    def lacks(self, end: End[Stamp], step: Step) -> bool:
+        """Block until the other side has handed over the step's pages, and stall until the time it did so."""
+        pages = step.pages or self.pages(step)
+        if not end.has(pages):
+            end.when_it_has(pages, self.wake)
+            return self.block(step)
+        stamp = end.token(pages)
+        if step.kind is ins.Unpack and pages > 1:
+            # A block starts on one bank, once the FPU is at work on the other and sure to free it.
+            stamp = max(end.token(1), (self.core.fpu_started, stamp[1]))
         if stamp[0] > self.now and pages:
             self.stall_until(stamp, step)
-        self.now += step.cycles  # `work`, spelt out: half of all instructions pass here
-        self.busy[step.index] += step.cycles
-        if self.log:
-            self.event = self.log.work(self, step)
-        return True
+        return step.in_turn and self._is_out_of_step(step)
 
-    def hand_over(self, end: End, pointers: list[int], step: Step) -> None:
-        """Push or pop the step's pages of a circular buffer, and move this thread's pointer past them."""
-        pages = step.pages or step.instr.pages.at(self.cursor.variables)
-        self.work(step)
-        end.hand_over(pages, (self.now + step.handover, self.event))
-        pointers[step.cb] = (pointers[step.cb] + pages) % end.pages
-
-    def wait_for_semaphore(self, step: Step) -> bool:
+    def polls(self, step: Step) -> bool:
+        """Block until the next change to L1, unless the semaphore has the value that is wanted."""
         instr = step.instr
-        cell, wanted = self.core.semaphores[instr.address.offset], instr.value.at(self.cursor.variables)
-        if cell.value != wanted if instr.exact else cell.value < wanted:
-            self.blocked_at = step
-            cell.blocked.append(self.wakeup)
+        if instr.passes(self.core.l1.word(instr.address.at(self.variables)), self.variables):
             return False
-        self.stall_until(cell.changed, step)
-        self.work(step)
+        self.core.polling.append(self)
+        return self.block(step)
+
+    def block(self, step: Step) -> bool:
+        self.blocked_at, self.alarm.callbacks = step, []
         return True
 
+    def wake(self, delay: float = 0) -> None:
+        self.core.clock.schedule(self.alarm, TURN + self.rank, delay)
 
-def stall_reason(instr: ins.Instr) -> str:
-    """Each instruction can wait for only one thing."""
-    match instr:
-        case ins.Reserve():
-            return f"cb_full:{instr.cb.name}"
-        case ins.Wait():
-            return f"cb_empty:{instr.cb.name}"
-        case ins.Read() | ins.Barrier(until="reads"):
-            return "noc_read"
-    waits = {
-        ins.Unpack: "src_full",
-        ins.Fpu: "src_empty",
-        ins.Acquire: "dst_full",
-        ins.DstWait: "dst_empty",
-        ins.SemaphoreWait: "semaphore",
-    }
-    return waits.get(type(instr), "noc_write")
+    def turn(self) -> simpy.Event:
+        """The event of SimPy's clock reaching this thread's time."""
+        self.alarm.callbacks = []
+        self.wake(self.now - self.core.clock.env.now)
+        return self.alarm
+
+    def _is_out_of_step(self, step: Step) -> bool:
+        now = self.core.clock.env.now
+        self.stall_until((math.ceil(now), -1), step)  # if another consumer has taken its stamp
+        return self.now > now and bool(self.turn())

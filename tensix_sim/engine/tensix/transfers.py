@@ -7,155 +7,183 @@ from functools import partial
 from tensix_sim.engine.noc.network import Network
 from tensix_sim.engine.noc.packets import Packet, Pending, Port
 from tensix_sim.engine.tensix.steps import Step
-from tensix_sim.engine.tensix.threads import CoreState, Thread
+from tensix_sim.engine.tensix.threads import Thread, TimedCore
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.tensor import shard_owner
+from tensix_sim.machine.memory import ChipMemory, Parcel
+from tensix_sim.machine.values.handles import Tile
+from tensix_sim.machine.values.transfers import Cargo
+
+Place = tuple[int, int]
 
 _WORD_BYTES = 4
+_COUNTS = ("reads", "writes", "flushed", "atomics", "posted", "unacknowledged")
 
 
 class NocInterface:
+    """With `in_order`, bytes are taken as a packet leaves and put as it arrives. That decides what a race
+    gives. A kernel without races gets the same from moving them at once, which is quicker to simulate."""
+
     def __init__(
         self,
         thread: Thread,
         network: Network,
-        cores: dict[tuple[int, int], CoreState],
-        grid: tuple[int, int],
-        ordered: bool,
+        cores: dict[Place, TimedCore],
+        memory: ChipMemory,
+        cargo: Cargo | None,
+        in_order: bool,
     ) -> None:
-        self._thread, self._network, self._cores, self._grid = thread, network, cores, grid
-        self._ordered = ordered
-        self._variables = thread.cursor.variables
-        self._here = (thread.core.place.x, thread.core.place.y)
-        self._ports = [network.core_port(noc, *self._here) for noc in (0, 1)]
-        self._latest: Packet | None = None
-        self._pending = {
-            until: [Pending(thread.rank, thread.wakeup, thread.core.clock.woken) for _ in self._ports]
-            for until in ("reads", "writes", "flushed", "atomics")
-        }
-        self._reads, self._unsent = self._pending["reads"], self._pending["flushed"]
-        self._data = thread.core.data if ordered else thread.data  # an ordered packet keeps its own time
+        self._thread, self._variables, self._network = thread, thread.variables, network
+        self._cores, self._memory, self._cargo, self._in_order = cores, memory, cargo, in_order
+        self._placements = thread.core.launch.placements
+        self._ports = [network.core_port(noc, *thread.core.place) for noc in (0, 1)]
+        # By what is counted and by NoC, then by transaction id.
+        self._pending: dict[str, tuple[dict[int, Pending], ...]] = {count: ({}, {}) for count in _COUNTS}
 
-    def read(self, step: Step) -> bool:
-        """Start a read. Like the other waits, it gives False if the thread has to block first."""
-        thread, instr, variables = self._thread, step.instr, self._variables
-        pending = self._reads[instr.noc]
-        if not self._take_slot(pending, step):
-            return False
-        source, here = self._port(instr.remote, instr.noc), self._ports[instr.noc]
-        packet = Packet(self._network.route(source, here), instr.size.at(variables), thread.event, pending)
-        if self._data and self._ordered:
-            packet.on_send = partial(self._data.read, instr, variables.copy())
-        elif self._data:
-            self._data.read(instr, variables)
-        self._latest = packet
-        self._network.issue(thread.now, packet)
-        return True
-
-    def write(self, step: Step) -> bool:
-        """Start a write, a multicast or a semaphore's increment."""
-        instr, variables = step.instr, self._variables
-        if not self._take_slot(self._unsent[instr.noc], step):
-            return False
-        packet = self._write(instr) if step.kind is ins.Write else self._increment(instr)
-        if self._data and step.kind is ins.Write and not instr.flag:
-            if self._ordered:
-                packet.on_send = partial(self._data.write, instr, variables.copy())
-            else:
-                self._data.write(instr, variables)
-        self._latest = packet
-        self._network.issue(self._thread.now, packet)
-        return True
-
-    def barrier(self, step: Step) -> bool:
-        thread, pending = self._thread, self._pending[step.instr.until][step.instr.noc]
-        if pending.count:
-            thread.blocked_at, pending.wake_at = step, 0
-            return False
-        thread.stall_until(pending.last, step)
-        thread.work(step)
-        return True
-
-    def _take_slot(self, pending: Pending, step: Step) -> bool:
-        """Wait for a free command slot, and fill it."""
-        thread = self._thread
-        if pending.count >= self._network.outstanding:
-            thread.blocked_at, pending.wake_at = step, self._network.outstanding - 1
-            return False
+    def is_full(self, step: Step) -> bool:
+        """Wait for a free command slot."""
+        thread, instr, most = self._thread, step.instr, self._network.outstanding
+        count = "reads" if step.kind is ins.Read else "posted" if instr.posted else "flushed"
+        pending = self._slots = self._counter(count, instr)
+        if pending.count >= most:
+            pending.wake_at = most - 1
+            return thread.block(step)
         if pending.woken_at > thread.now:
             thread.stall_until((math.ceil(pending.woken_at), -1), step)
-        thread.work(step)
-        return True
+        return False
+
+    def is_busy(self, step: Step) -> bool:
+        """Wait at a barrier."""
+        thread, instr = self._thread, step.instr
+        counters = [self._counter(instr.until, instr)] if instr.trid else self._all(instr.until, instr.noc)
+        for pending in counters:
+            if pending.count:
+                pending.wake_at = 0
+                return thread.block(step)
+            thread.stall_until(pending.last, step)
+        return False
+
+    def start(self, step: Step) -> None:
+        """Start a read, a write, a multicast or a semaphore's increment, in the slot that was waited for."""
+        if step.kind is ins.Read:
+            packet = self._read(step.instr)
+        else:
+            packet = self._write(step) if step.kind is ins.Write else self._increment(step.instr)
+        self._network.issue(self._thread.now, packet)
+
+    def _all(self, count: str, noc: int) -> list[Pending]:
+        return list(self._pending[count][noc].values())
+
+    def _counter(self, count: str, instr: ins.Transfer | ins.Barrier | ins.SemaphoreInc) -> Pending:
+        trid = instr.trid.at(self._variables) if instr.trid else 0
+        counters = self._pending[count][instr.noc]
+        return counters.get(trid) or counters.setdefault(trid, Pending(self._thread.rank, self._thread.wake))
+
+    def _read(self, instr: ins.Read) -> Packet:
+        route = self._network.route(self._port(instr.remote, instr.noc), self._ports[instr.noc])
+        packet = Packet(route, self._size(instr), self._thread.event, self._slots)
+        if self._cargo:
+            self._carry(packet, instr, [self._thread.core.place] if self._in_order else [])
+        return packet
+
+    def _write(self, step: Step) -> Packet:
+        instr: ins.Write = step.instr
+        done = self._counter("unacknowledged" if instr.posted else "writes", instr)
+        receivers = instr.receivers(self._thread) if type(instr.remote) is ins.CoreRange else []
+        packet = self._outgoing(instr, receivers, self._size(instr), done)
+        packet.linked = step.linked
+        if instr.flag and type(instr.remote) is ins.CoreRange:
+            self._signal(packet, instr, receivers)
+        elif self._cargo:
+            self._carry(packet, instr, receivers)
+        return packet
 
     def _increment(self, instr: ins.SemaphoreInc) -> Packet:
-        noc, amount = instr.noc, instr.amount.at(self._variables)
-        route = self._network.route(self._ports[noc], self._port(instr.remote, noc))
-        packet = Packet(
-            route, _WORD_BYTES, self._thread.event, self._pending["atomics"][noc], self._unsent[noc]
-        )
-        self._signal(packet, instr.remote, instr.remote.cores(self._variables), lambda old: old + amount)
+        receivers, done = instr.receivers(self._thread), "unacknowledged" if instr.posted else "atomics"
+        packet = self._outgoing(instr, receivers, _WORD_BYTES, self._counter(done, instr))
+        address, amount = instr.remote.offset.at(self._variables), instr.amount.at(self._variables)
+
+        def add(place: Place) -> None:
+            l1 = self._memory.l1(*place)
+            l1.set_word(address, l1.word(address) + amount)
+
+        self._on_cores(packet, receivers, add)
         return packet
 
-    def _write(self, instr: ins.Write) -> Packet:
-        thread, noc, remote = self._thread, instr.noc, instr.remote
-        receivers = remote.cores(self._variables) if type(remote) is ins.CoreRange else []
+    def _outgoing(
+        self, instr: ins.Write | ins.SemaphoreInc, receivers: list[Place], size: int, done: Pending
+    ) -> Packet:
+        network, noc = self._network, instr.noc
         target: Port | tuple[Port, ...]
         if instr.num_dests is None:
-            target = self._port(remote, noc)
+            target = self._port(instr.remote, noc)
         else:
-            receivers = [core for core in receivers if instr.loopback or core != self._here]
-            target = tuple(self._network.core_port(noc, *core) for core in receivers or [self._here])
+            target = tuple(network.core_port(noc, *core) for core in receivers or [self._thread.core.place])
             if instr.num_dests.at(self._variables) != len(receivers):
-                self._pending["writes"][noc].count += 1  # the acknowledgements will never add up
-        route = self._network.route(self._ports[noc], target)
-        packet = Packet(
-            route,
-            instr.size.at(self._variables),
-            thread.event,
-            self._pending["writes"][noc],
-            self._unsent[noc],
-        )
-        if instr.flag:
-            assert isinstance(remote, ins.CoreRange)
-            if self._latest and self._latest.route is route and not self._latest.on_arrival:
-                # Real kernels link a multicast to the flag that follows it, to reserve one path for both.
-                self._latest.linked = True
-            value = thread.core.semaphores[instr.local.offset].value
-            self._signal(packet, remote, receivers, lambda _: value)
-        return packet
+                done.count += 1  # the acknowledgements will never add up
+        return Packet(network.route(self._ports[noc], target), size, self._thread.event, done, self._slots)
 
-    def _signal(
-        self,
-        packet: Packet,
-        remote: ins.CoreRange,
-        receivers: list[tuple[int, int]],
-        update: Callable[[int], int],
-    ) -> None:
-        """Have `packet` update a semaphore on each receiver as it arrives there."""
-        noc, address = packet.route.source.noc, remote.offset.offset
-        cells = {
-            self._network.core_port(noc, *core): self._cores[core].semaphores[address]
-            for core in receivers
-            if core in self._cores
-        }
+    def _size(self, instr: ins.Transfer) -> int:
+        """A size that no L1 has is a fault, which the checks name."""
+        size = instr.size.at(self._variables)
+        return size if 0 <= size <= self._network.largest_transfer else 0
 
-        def arrive(now: float, port: Port) -> None:
-            if cell := cells.get(port):
-                cell.store(update(cell.value), (math.ceil(now), packet.event))
+    def _signal(self, packet: Packet, instr: ins.Write, receivers: list[Place]) -> None:
+        """A flag is a word that someone polls, so it always moves at its own time, in every run."""
+        source, target = instr.local.at(self._variables), instr.remote.offset.at(self._variables)
+        word = instr.value.at(self._variables) if instr.value else 0
 
-        packet.on_arrival = arrive
+        def take() -> None:
+            nonlocal word
+            word = self._thread.core.l1.word(source)
+
+        packet.on_send = None if instr.value else take
+        self._on_cores(packet, receivers, lambda place: self._memory.l1(*place).set_word(target, word))
+
+    def _carry(self, packet: Packet, instr: ins.Transfer, receivers: list[Place]) -> None:
+        cargo, variables = self._cargo, self._variables
+        assert cargo
+        if not self._in_order:
+            parcel = self._take(instr, variables, packet.event)
+            if type(instr) is ins.Read or type(instr.remote) is not ins.CoreRange:
+                cargo.put(instr, variables, parcel)
+            for place in receivers:
+                self._memory.l1(*place).put(instr.remote.offset.at(variables), parcel)
+            return
+        variables, parcel = variables.copy(), []
+        packet.on_send = lambda: parcel.extend(self._take(instr, variables, packet.event))
+        if type(instr) is ins.Write and type(instr.remote) is ins.CoreRange:
+            address = instr.remote.offset.at(variables)
+            self._on_cores(packet, receivers, lambda place: self._memory.l1(*place).put(address, parcel))
+        elif (target := packet.route.targets[0]).place:
+            self._on_cores(packet, [target.place], lambda _: cargo.put(instr, variables, parcel))
+        else:
+            packet.on_arrival = lambda *_: cargo.put(instr, variables, parcel)
+
+    def _take(self, instr: ins.Transfer, variables: list[int], event: int) -> Parcel:
+        assert self._cargo
+        parcel = self._cargo.take(instr, variables)
+        if self._thread.log and parcel and isinstance(parcel[0], Tile):
+            self._thread.log.keep(event, parcel[0])
+        return parcel
+
+    def _on_cores(self, packet: Packet, receivers: list[Place], land: Callable[[Place], None]) -> None:
+        if receivers:
+            packet.on_arrival = partial(self._arrive, land, packet.event)
+
+    def _arrive(self, land: Callable[[Place], None], event: int, now: float, port: Port) -> None:
+        assert port.place
+        land(port.place)
+        if core := self._cores.get(port.place):
+            core.changed(now, event)
 
     def _port(self, remote: ins.Remote, noc: int) -> Port:
         network, variables = self._network, self._variables
-        banks = network.bank_ports[noc]
-        if isinstance(remote, ins.TensorPage):
-            tensor, page = remote.tensor, remote.page.at(variables)
-            if tensor.memory == "dram":
-                return banks[page % len(banks)]
-            if tensor.shard:
-                return network.core_port(noc, *shard_owner(tensor, page % tensor.tiles))
-            width, height = self._grid
-            return network.core_port(noc, page % width, page // width % height)
-        if isinstance(remote, ins.DramBank):
+        if type(remote) is ins.TensorPage:
+            placement = self._placements[remote.tensor.name]
+            home = placement.homes[placement.locate(remote.page.at(variables))[0]]
+            return network.bank_ports[noc][home] if isinstance(home, int) else network.core_port(noc, *home)
+        if type(remote) is ins.DramBank:
+            banks = network.bank_ports[noc]
             return banks[remote.bank.at(variables) % len(banks)]
+        assert isinstance(remote, ins.CoreRange)
         return network.core_port(noc, remote.x0.at(variables), remote.y0.at(variables))

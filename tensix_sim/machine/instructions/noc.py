@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions.base import ONLY_VALUES, Instr, Tariff, Terms, Touched
@@ -121,6 +121,7 @@ class SemaphoreInc(Instr):
     num_dests: Expr | None = None  # set for a multicast
     posted: bool = False
     vc: Expr | None = None
+    trid: ClassVar[None] = None
 
     def cost(self, tariff: Tariff) -> Terms:
         return (tariff.term("noc.write_call"),)

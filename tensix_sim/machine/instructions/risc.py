@@ -11,6 +11,7 @@ from tensix_sim.numerics import Format
 
 if TYPE_CHECKING:
     from tensix_sim.machine.core import ThreadState
+    from tensix_sim.machine.memory import Space
     from tensix_sim.machine.values.handles import Tile
 
 WORD_VALUES = 2**32
@@ -55,6 +56,9 @@ class Store(Instr):
 
     def touched(self, thread: ThreadState) -> Touched:
         return thread.pages_at(self.address.at(thread.variables), self.size)
+
+    def store(self, l1: Space, variables: list[int]) -> None:
+        l1.set_word(self.address.at(variables), self.value.at(variables), self.size)
 
 
 @dataclass(slots=True)
@@ -104,6 +108,10 @@ class SemaphoreSet(_SemaphoreOp):
 
     def leaves(self, old: int, variables: list[int]) -> int:
         return (self.value.at(variables) + old * self.adds) % WORD_VALUES
+
+    def store(self, l1: Space, variables: list[int]) -> None:
+        address = self.address.at(variables)
+        l1.set_word(address, self.leaves(l1.word(address), variables))
 
 
 @dataclass(slots=True)

@@ -69,6 +69,12 @@ class Hazards:
         if count:
             self._counts[code, site, subject] += int(count)
 
+    def update(self, other: "Hazards") -> None:
+        self._counts.update(other._counts)
+        self._flushed.update(other._flushed)
+        self._stored.update(other._stored)
+        self._flushed_by_padding |= other._flushed_by_padding
+
     def check_block_format(self, site: Site, fmt: Format, before: Tiles, after: Tiles, real: Mask) -> None:
         candidates = real & (np.abs(before) >= np.finfo(np.float32).tiny)
         flushed = candidates & (after == 0)
