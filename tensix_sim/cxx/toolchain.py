@@ -125,10 +125,10 @@ def standard_headers() -> Path:
     """The C++ library's headers, precompiled: parsing them is most of a small kernel's build."""
     header = INCLUDE / "tensix_sim" / "standard.h"
     text = header.read_bytes()
-    source = _made_once(f"{digest(text)}.h", lambda path: path.write_bytes(text))
+    source = made_once(f"{digest(text)}.h", lambda path: path.write_bytes(text))
     arguments = ["clang", *options(), "-Xclang", "-fno-pch-timestamp", "-x", "c++-header", str(source)]
-    return _made_once(
-        f"{digest(text)}.pch", lambda path: _require([*arguments, "-o", path.name], path.parent)
+    return made_once(
+        f"{digest(text)}.pch", lambda path: require([*arguments, "-o", path.name], path.parent)
     )
 
 
@@ -137,8 +137,8 @@ def runtime_library() -> Path:
     source = str(zig_folder() / "lib" / "compiler_rt.zig")
     target = ["-target", "riscv32-freestanding", "-mcpu", "generic_rv32+m", "-O", "ReleaseFast"]
     arguments = ["build-obj", source, *target, "-fstrip", "-fno-builtin", "-ffunction-sections"]
-    return _made_once(
-        "runtime.o", lambda path: _require([*arguments, f"-femit-bin={path.name}"], path.parent)
+    return made_once(
+        "runtime.o", lambda path: require([*arguments, f"-femit-bin={path.name}"], path.parent)
     )
 
 
@@ -152,7 +152,7 @@ def _passing_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="tensix-sim-")
 
 
-def _made_once(name: str, make: Callable[[Path], object]) -> Path:
+def made_once(name: str, make: Callable[[Path], object]) -> Path:
     folder = builds_folder()
     if not (folder / name).exists():
         with FileLock(folder / f"{name}.lock"), tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -162,7 +162,7 @@ def _made_once(name: str, make: Callable[[Path], object]) -> Path:
     return folder / name
 
 
-def _require(arguments: Sequence[str], folder: Path) -> None:
+def require(arguments: Sequence[str], folder: Path) -> None:
     done = run(arguments, folder)
     if done.returncode:
         fix = "reinstall ziglang, in the version that the extra `cxx` asks for"
