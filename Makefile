@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test traces
+TTNN := .venv-ttnn
+# ttnn has wheels only for Python 3.12 and 3.10. PYENV_VERSION lets pyenv, if it is in use, offer one.
+TTNN_BASE ?= PYENV_VERSION=3.12 python3.12
+
+.PHONY: demo test traces ttnn
 
 demo: .venv/installed
 	$(BIN)/tensix-sim run rmsnorm
@@ -12,6 +16,10 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
+ttnn: .venv/installed-cxx $(TTNN)/installed
+	$(BIN)/tensix-sim ttnn programs/ttnn/transformer_block.py --python $(TTNN)/bin/python
+	@echo 'For your own scripts: export TENSIX_SIM_TTNN_PYTHON="$(CURDIR)/$(TTNN)/bin/python"'
+
 traces: .venv/installed
 	$(BIN)/python -m tests.reference_runs
 	$(BIN)/python -m tests.docs.transcripts
@@ -21,6 +29,15 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-cxx: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[cxx]'
+	touch $@
+
+$(TTNN)/installed:
+	@$(TTNN_BASE) -m venv --clear $(TTNN) || { echo "ttnn needs Python 3.12 or 3.10: name one, as in 'make ttnn TTNN_BASE=python3.10'"; exit 1; }
+	@$(TTNN)/bin/pip install -q ttnn==0.81.1 || { echo "ttnn 0.81.1 has wheels only for Python 3.12 and 3.10, on x86-64 Linux with glibc 2.34 or later"; exit 1; }
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

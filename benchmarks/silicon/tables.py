@@ -7,13 +7,15 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from benchmarks.silicon import compute, matmuls, noc, row_ops, streaming
 from benchmarks.silicon.case import Case, Row
-from tensix_sim.analysis.expected_error import Scope
+from tensix_sim.analysis.expected_error import Scope, Work
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.base.files import read_text
 
+T = TypeVar("T")
 _MAX_BYTES = 1 << 24
 _RESULT_COLUMNS = {
     "ns",
@@ -26,19 +28,28 @@ _RESULT_COLUMNS = {
     "exact",
 }
 _ONE_HELD_OUT_IN = 3
+TTNN_TARGET = (10, 30)
+RECENT = "2026"  # rows from before this timed kernels that ttnn has often changed since
 
 
 @dataclass(frozen=True)
 class Family:
-    case: Callable[[Row], Case]
+    """With no `case`, a row is a ttnn call, and the table is named by `title`."""
+
+    case: Callable[[Row], Case] | None
     target: tuple[int, int] | None = None  # the median and 90th percentile error, in percent
     measured: str = "ns"
     fitted: bool = True
     scope: Scope | None = None  # the runs that quote its record
+    title: str = ""
 
     @property
     def name(self) -> str:
-        return self.case.__name__
+        return self.case.__name__ if self.case else self.title
+
+
+def _operations(title: str, work: Work | None = None) -> Family:
+    return Family(None, scope=Scope(work, ttnn=True) if work else None, title=title)
 
 
 FAMILIES = {
@@ -58,6 +69,18 @@ FAMILIES = {
         Family(row_ops.row_ops, fitted=False, scope=Scope("reduction")),
         Family(streaming.model_eltwise, fitted=False, scope=Scope("elementwise")),
         Family(matmuls.model_matmul, fitted=False, scope=Scope("matmul")),
+        _operations("eltwise_nightly", "elementwise"),
+        _operations("decode_matmul_blackhole"),
+        _operations("decode_matmul_wormhole", "matmul"),
+        _operations("llama_layer"),
+        _operations("profile_eltwise"),
+        _operations("profile_layout", "transfers"),
+        _operations("profile_matmul", "matmul"),
+        _operations("profile_rows", "reduction"),
+        _operations("reduce_topk"),
+        _operations("rmsnorm_blackhole", "reduction"),
+        _operations("sdpa_prefill"),
+        _operations("softmax_wormhole"),
     )
 }
 
@@ -78,8 +101,12 @@ class Measurement:
         return not self.family.fitted or digest % _ONE_HELD_OUT_IN == 0
 
     def case(self) -> Case:
+        assert self.family.case
+        return self.read(self.family.case)
+
+    def read(self, reader: Callable[[Row], T]) -> T:
         try:
-            return self.family.case(self.row)
+            return reader(self.row)
         except (KeyError, ValueError, AttributeError, ZeroDivisionError) as error:
             message = f"{self.where} is not a {self.family.name} row ({type(error).__name__}: {error})"
             raise bad_input("bad-row", message, "check its columns and their values") from None

@@ -1,0 +1,1 @@
+"""Runs ttnn's operations in the simulator, and compares each with NumPy."""
