@@ -1,5 +1,6 @@
 """Turns a dispatch into a launch: its buffers, its settings, and each core's threads."""
 
+import linecache
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -36,7 +37,11 @@ def make_launch(capture: Capture, dispatch: Dispatch, chip: Chip) -> Launch:
     buffers = _buffers(capture, dispatch)
     loader = Loader(chip, settings, capture.noc_map)
     if unbuilt := [number for number in used if number not in capture.images]:
-        capture.images.update(zip(unbuilt, loader.build(used[number] for number in unbuilt), strict=True))
+        for number, images in zip(unbuilt, loader.build(used[number] for number in unbuilt), strict=True):
+            capture.images[number] = images
+            files = {line.file for image in images.values() for stack in image.stacks for line in stack}
+            for file in files - capture.sources.keys():
+                capture.sources[file] = used[number].headers.get(file) or "".join(linecache.getlines(file))
     for number, kernel in used.items():
         loader.use(kernel, capture.images[number])
 

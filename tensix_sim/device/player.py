@@ -14,8 +14,9 @@ from tensix_sim.device.result import Operation
 from tensix_sim.device.steps import Dispatch, Operand, Region, Step, Write, blamed
 from tensix_sim.machine.memory import Space
 from tensix_sim.numerics import TILE, Format, ceil_div
-from tensix_sim.run.configuration import run_configuration
+from tensix_sim.run.configuration import configuration
 from tensix_sim.run.options import Options
+from tensix_sim.run.plan import Plan
 from tensix_sim.run.session import Session
 from tensix_sim.trace.model import TensorInfo, Trace
 
@@ -50,7 +51,8 @@ class Player:
         launches = trace.summary.launches
         settings = max(launches, key=lambda launch: launch.cycles).settings if launches else {}
         settings = {**settings, "grid": self._chip.grid, "defines": {}, "ttnn": VERSION}
-        trace.config = run_configuration(Path(self.capture.script).stem, settings, self._chip, self._options)
+        plan = Plan(Path(self.capture.script).stem, [], {}, {}, settings, trace.sources, None)
+        trace.config = configuration(plan, self._chip, self._options)
         trace.diagnostics = diagnostics
         trace.notes += [_NO_VALUES] * (self._options.timing_only and self._read_back)
         for number, (launch, operation) in enumerate(zip(launches, self.operations, strict=True)):
