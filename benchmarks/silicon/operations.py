@@ -29,7 +29,9 @@ class LeftOut(NamedTuple):
 def size(row: Row) -> int:
     """Roughly what the row costs to simulate, in tiles moved."""
     card_of(row)  # so that a row that names none is refused as bad
-    tiles = {name: row.tiles(f"{name}_shape") for name in ("in0", "in1", "in2", "out") if row.get(f"{name}_shape")}
+    tiles = {
+        name: row.tiles(f"{name}_shape") for name in ("in0", "in1", "in2", "out") if row.get(f"{name}_shape")
+    }
     products = 0
     if row["kind"] == "matmul":
         products = prod(tiles["in0"]) * tiles["in1"][2]
@@ -53,7 +55,9 @@ def capture_rows(rows: Sequence[Row]) -> list[Capture | LeftOut]:
     captured: dict[int, Capture | LeftOut] = {}
     for (chip, grid), numbers in by_card.items():
         overrides = {} if grid == load_chip(chip).grid else {"grid.x": grid[0], "grid.y": grid[1]}
-        captured.update(zip(numbers, _capture([rows[each] for each in numbers], chip, overrides), strict=True))
+        captured.update(
+            zip(numbers, _capture([rows[each] for each in numbers], chip, overrides), strict=True)
+        )
     return [captured[number] for number in range(len(rows))]
 
 

@@ -13,7 +13,9 @@ _COLOURS = {"wormhole": "#0072b2", "blackhole": "#d55e00"}
 
 def _points(scores: Sequence[Score]) -> list[tuple[float, float]]:
     return [
-        (measured, one.predicted) for one in scores if one.predicted and (measured := one.measurement.measured) and measured > 0
+        (measured, one.predicted)
+        for one in scores
+        if one.predicted and (measured := one.measurement.measured) and measured > 0
     ]
 
 

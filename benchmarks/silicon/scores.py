@@ -29,7 +29,11 @@ def score(measurement: Measurement, captured: Capture | LeftOut | None = None) -
     """`captured` is what ttnn launched, for a row that is a ttnn call."""
     if captured is not None:
         found = captured if isinstance(captured, LeftOut) else predict(captured)
-        return Score(measurement, None, None, found.reason) if isinstance(found, LeftOut) else Score(measurement, found)
+        return (
+            Score(measurement, None, None, found.reason)
+            if isinstance(found, LeftOut)
+            else Score(measurement, found)
+        )
     case = measurement.case()
     return Score(measurement, float(case.predict()), roofline(case, measurement.family.measured))
 

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.ttnn_ops [NAME...]`: whether each ttnn call runs, matches NumPy and draws a finding."""
+"""`python -m benchmarks.ttnn_ops [NAME...]`: whether each call runs, matches NumPy and draws a finding."""
 
 import argparse
 import json
@@ -41,7 +41,9 @@ def run_calls(patterns: Sequence[str], **options: Any) -> list[Outcome]:
             raise BadInput(run.diagnostics)
         outcomes = [Outcome(**json.loads(line)) for line in results.read_text().splitlines()]
     if not outcomes:
-        raise bad_input("unknown-call", f"no call is named {' or '.join(patterns)}", "see benchmarks/ttnn_ops/")
+        raise bad_input(
+            "unknown-call", f"no call is named {' or '.join(patterns)}", "see benchmarks/ttnn_ops/"
+        )
     for outcome in outcomes:
         launches = [each for each in run.operations if each.signpost == outcome.name]
         outcome.ns = sum(each.ns for each in launches)
@@ -68,13 +70,16 @@ def _report(outcomes: Sequence[Outcome], explained: bool) -> str:
     flagged = sum(bool(each.findings) for each in outcomes)
     return "\n".join(lines) + (
         f"\n\n{matched} of {len(outcomes)} calls match NumPy ({matched / len(outcomes):.0%}; the target is "
-        f"{TARGET:.0%}). Wrong: {wrong}. Refused: {len(outcomes) - matched - wrong}. With findings: {flagged}."
+        f"{TARGET:.0%}). Wrong: {wrong}. Refused: {len(outcomes) - matched - wrong}. "
+        f"With findings: {flagged}."
     )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ttnn_ops", description=__doc__)
-    parser.add_argument("names", nargs="*", default=["*"], help="calls, patterns such as 'add*', or 'matmul/'")
+    parser.add_argument(
+        "names", nargs="*", default=["*"], help="calls, patterns such as 'add*', or 'matmul/'"
+    )
     parser.add_argument("--chip", help="wormhole (default), blackhole or a card")
     parser.add_argument("--python", help="the Python that has ttnn")
     parser.add_argument("--verbose", "-v", action="store_true", help="print each finding and refusal whole")

@@ -77,5 +77,11 @@ TYPECAST = [
     _cast("fp32_to_bf16", _X.of(ttnn.float32), ttnn.bfloat16, 0.004),
     _cast("bf16_to_bfp8", _X, ttnn.bfloat8_b, 0.02),
     _cast("int32_to_fp32", _WHOLE, ttnn.float32, EXACT),
-    Call("fp32_to_int32", lambda x: ttnn.typecast(x, ttnn.int32), np.trunc, [_X.of(ttnn.float32).between(-99, 99)], EXACT),
+    Call(
+        "fp32_to_int32",
+        lambda x: ttnn.typecast(x, ttnn.int32),
+        np.trunc,
+        [_X.of(ttnn.float32).between(-99, 99)],
+        EXACT,
+    ),
 ]

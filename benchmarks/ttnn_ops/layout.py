@@ -40,7 +40,9 @@ def _sliced(name: str, cut: Callable[[Any], Any], x: Input) -> Call:
 
 
 def _padded(name: str, widths: list[tuple[int, int]], x: Input) -> Call:
-    return _moved(name, lambda x: ttnn.pad(x, widths, 1.5), lambda x: np.pad(x, widths, constant_values=1.5), x)
+    return _moved(
+        name, lambda x: ttnn.pad(x, widths, 1.5), lambda x: np.pad(x, widths, constant_values=1.5), x
+    )
 
 
 def _embedding(name: str, layout: Any) -> Call:
@@ -90,5 +92,9 @@ RESHARD = [
     _kept("to_sharded", _to(sharded(_SQUARE.shape, "block", 2, 2)), _SQUARE),
     _kept("to_interleaved", _to(ttnn.DRAM_MEMORY_CONFIG), _SQUARE.sharded("width", 4, 1)),
     _kept("reshard", _to(sharded(_SQUARE.shape, "width", 2, 1)), _SQUARE.sharded("height", 4, 1)),
-    _kept("reshard_row_major", _to(sharded(_SQUARE.shape, "height", 2, 1)), _SQUARE.row_major.sharded("height", 4, 1)),
+    _kept(
+        "reshard_row_major",
+        _to(sharded(_SQUARE.shape, "height", 2, 1)),
+        _SQUARE.row_major.sharded("height", 4, 1),
+    ),
 ]

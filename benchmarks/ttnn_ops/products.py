@@ -44,12 +44,16 @@ def _multicast_2d() -> Any:
 
 
 def _banks(device: Any) -> Any:
-    return ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(device.dram_grid_size().x - 1, 0))])
+    return ttnn.CoreRangeSet(
+        [ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(device.dram_grid_size().x - 1, 0))]
+    )
 
 
 def dram_sharded(device: Any, rows: int, columns: int) -> Any:
     banks = device.dram_grid_size().x
-    shard = ttnn.ShardSpec(_banks(device), (rows, -(-columns // (32 * banks)) * 32), ttnn.ShardOrientation.ROW_MAJOR)
+    shard = ttnn.ShardSpec(
+        _banks(device), (rows, -(-columns // (32 * banks)) * 32), ttnn.ShardOrientation.ROW_MAJOR
+    )
     return ttnn.MemoryConfig(ttnn.TensorMemoryLayout.WIDTH_SHARDED, ttnn.BufferType.DRAM, shard)
 
 
@@ -60,7 +64,9 @@ def _batches_in_banks(a: Any, b: Any) -> Any:
     workers = ttnn.CoreRangeSet([ttnn.CoreRange(core, core) for core in nearest])
 
     def dealt(place: Any, cores: Any, rows: int, columns: int) -> Any:
-        shard = ttnn.ShardSpec(cores, (-(-a.shape[1] // banks) * rows, columns), ttnn.ShardOrientation.ROW_MAJOR)
+        shard = ttnn.ShardSpec(
+            cores, (-(-a.shape[1] // banks) * rows, columns), ttnn.ShardOrientation.ROW_MAJOR
+        )
         return ttnn.MemoryConfig(ttnn.TensorMemoryLayout.HEIGHT_SHARDED, place, shard)
 
     m, k, n = a.shape[2], a.shape[3], b.shape[3]
@@ -158,7 +164,13 @@ MATMUL = [
         compute_kernel_config=arithmetic(fp32_dest=True, l1_accumulation=True),
     ),
     _matmul("matmul_shared_left", [tensor(1, 1, 32, 64), tensor(1, 3, 64, 32)]),
-    Call("matmul_dram_batches", _batches_in_banks, np.matmul, [tensor(1, 24, 32, 64), tensor(1, 24, 64, 32)], 0.03),
+    Call(
+        "matmul_dram_batches",
+        _batches_in_banks,
+        np.matmul,
+        [tensor(1, 24, 32, 64), tensor(1, 24, 64, 32)],
+        0.03,
+    ),
     _matmul(
         "matmul_reuse",
         [tensor(1, 2, 64, 128), tensor(1, 2, 128, 64)],
@@ -193,7 +205,13 @@ MATMUL = [
         memory_config=ttnn.L1_WIDTH_SHARDED_MEMORY_CONFIG,
         compute_kernel_config=arithmetic("HiFi2", l1_accumulation=True),
     ),
-    Call("matmul_transposed", lambda a, b: ttnn.matmul(a, b, transpose_b=True), lambda a, b: a @ b.swapaxes(2, 3), [_A, _A], 0.03),
+    Call(
+        "matmul_transposed",
+        lambda a, b: ttnn.matmul(a, b, transpose_b=True),
+        lambda a, b: a @ b.swapaxes(2, 3),
+        [_A, _A],
+        0.03,
+    ),
     Call("minimal_matmul", ttnn.experimental.minimal_matmul, np.matmul, [_A, _B], 0.03),
     Call(
         "linear_relu",
@@ -210,10 +228,14 @@ ATTENTION = [
     Call("prefill_full", _prefill(is_causal=False), lambda *qkv: _attention(*qkv, 0), _QKV, 0.05),
     Call("prefill_fp32", _prefill(compute_kernel_config=arithmetic(fp32_dest=True)), _causal, _QKV, 0.05),
     Call("decode", _decode, _decoded, [tensor(1, 2, 32, _HEAD), *[tensor(2, 1, 128, _HEAD)] * 2], 0.05),
-    Call("decode_few_heads", _decode, _decoded, [tensor(1, 2, 8, _HEAD), *[tensor(2, 2, 128, _HEAD)] * 2], 0.05),
+    Call(
+        "decode_few_heads", _decode, _decoded, [tensor(1, 2, 8, _HEAD), *[tensor(2, 2, 128, _HEAD)] * 2], 0.05
+    ),
     Call(
         "split_heads",
-        lambda x: ttnn.experimental.nlp_create_qkv_heads(x, num_heads=2, num_kv_heads=1, transpose_k_heads=False)[0],
+        lambda x: ttnn.experimental.nlp_create_qkv_heads(
+            x, num_heads=2, num_kv_heads=1, transpose_k_heads=False
+        )[0],
         lambda x: x[..., : 2 * _HEAD].reshape(1, 32, 2, _HEAD).swapaxes(1, 2),
         [tensor(1, 1, 32, 4 * _HEAD)],
         EXACT,

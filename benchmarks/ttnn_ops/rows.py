@@ -13,8 +13,12 @@ _GAIN = tensor(1, 1, 1, 128)
 _EPSILON = 1e-5
 
 
-def _reduction(name: str, operation: Any, expect: Any, axes: Any, x: Any = _X, tolerance: float = 0.02) -> Call:
-    return Call(name, lambda x: operation(x, dim=axes, keepdim=True), lambda x: expect(x, axis=axes), [x], tolerance)
+def _reduction(
+    name: str, operation: Any, expect: Any, axes: Any, x: Any = _X, tolerance: float = 0.02
+) -> Call:
+    return Call(
+        name, lambda x: operation(x, dim=axes, keepdim=True), lambda x: expect(x, axis=axes), [x], tolerance
+    )
 
 
 def _rms_norm(x: Any, gain: Any = 1) -> Any:
@@ -54,7 +58,13 @@ REDUCTION = [
     _reduction("max_rows", ttnn.max, np.max, -1, tolerance=EXACT),
     _reduction("min_columns", ttnn.min, np.min, -2, tolerance=EXACT),
     Call("variance", lambda x: ttnn.var(x, dim=-1), lambda x: x.var(-1, ddof=1), [_X], 0.02),
-    Call("argmax", lambda x: ttnn.argmax(x, dim=-1), lambda x: x.argmax(-1), [tensor(1, 1, 4, 64).row_major], EXACT),
+    Call(
+        "argmax",
+        lambda x: ttnn.argmax(x, dim=-1),
+        lambda x: x.argmax(-1),
+        [tensor(1, 1, 4, 64).row_major],
+        EXACT,
+    ),
     Call("cumsum", lambda x: ttnn.cumsum(x, dim=1), lambda x: x.cumsum(1), [tensor(1, 4, 32, 32)]),
 ]
 

@@ -20,6 +20,7 @@ from tensix_sim.cli import (
     run,
     step,
     sweep,
+    ttnn,
     tune,
     view,
 )
@@ -53,6 +54,7 @@ def _before_any_command(
 
 
 app.command()(run.run)
+app.command()(ttnn.ttnn)
 app.command()(check.check)
 app.command()(step.step)
 app.command()(view.view)

@@ -26,7 +26,8 @@ def ttnn(
         list[str] | None, typer.Argument(metavar="[-- ARGS]", help="The script's own.", show_default=False)
     ] = None,
     python: Annotated[
-        str | None, option("--python", help="The Python that has ttnn; else TENSIX_SIM_TTNN_PYTHON, else ours.")
+        str | None,
+        option("--python", help="The Python that has ttnn; else TENSIX_SIM_TTNN_PYTHON, else ours."),
     ] = None,
     chip: Annotated[
         str | None, option("--chip", help="wormhole (default), blackhole, a card such as n300, or FILE.toml.")

@@ -127,9 +127,7 @@ def standard_headers() -> Path:
     text = header.read_bytes()
     source = made_once(f"{digest(text)}.h", lambda path: path.write_bytes(text))
     arguments = ["clang", *options(), "-Xclang", "-fno-pch-timestamp", "-x", "c++-header", str(source)]
-    return made_once(
-        f"{digest(text)}.pch", lambda path: require([*arguments, "-o", path.name], path.parent)
-    )
+    return made_once(f"{digest(text)}.pch", lambda path: require([*arguments, "-o", path.name], path.parent))
 
 
 def runtime_library() -> Path:
@@ -137,9 +135,7 @@ def runtime_library() -> Path:
     source = str(zig_folder() / "lib" / "compiler_rt.zig")
     target = ["-target", "riscv32-freestanding", "-mcpu", "generic_rv32+m", "-O", "ReleaseFast"]
     arguments = ["build-obj", source, *target, "-fstrip", "-fno-builtin", "-ffunction-sections"]
-    return made_once(
-        "runtime.o", lambda path: require([*arguments, f"-femit-bin={path.name}"], path.parent)
-    )
+    return made_once("runtime.o", lambda path: require([*arguments, f"-femit-bin={path.name}"], path.parent))
 
 
 def builds_folder() -> Path:

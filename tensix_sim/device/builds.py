@@ -97,7 +97,9 @@ def _descriptors(text: str, bindings: str) -> Descriptors:
             (min(rows, face_rows * -(-rows // FACE)), columns)
             for rows, columns, face_rows in zip(*map(table, shape_tables), strict=True)
         ],
-        names={int(index): name for name, index in re.findall(r"DFBBindingToken\S*.*? (\w+){(\d+)", bindings)},
+        names={
+            int(index): name for name, index in re.findall(r"DFBBindingToken\S*.*? (\w+){(\d+)", bindings)
+        },
         fidelity=int(fidelity[1]) if fidelity else 4,
         approx="APPROX = true" in text,
         fp32_dest="DST_ACCUM_MODE = true" in text,

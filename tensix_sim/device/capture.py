@@ -18,7 +18,7 @@ _TITLE = b"tensix-sim ttnn run, schema "
 
 
 class Capture(msgspec.Struct):
-    """`chip` and `overrides` are those that it ran with. `images` are the built `kernels`, by their number."""
+    """It ran on `chip`, with `overrides`. `images` are the built `kernels`, by their number."""
 
     script: str
     card: Card

@@ -138,7 +138,11 @@ class Host:
         if place in self._logical:
             x, y = self._logical[place]
             inside = x < self._card.grid[0] and y < self._card.grid[1]
-            return (Region(None, x, y), address) if inside and self._arch.free_l1 <= address < _REGISTERS else None
+            return (
+                (Region(None, x, y), address)
+                if inside and self._arch.free_l1 <= address < _REGISTERS
+                else None
+            )
         if place not in self._arch.dram_channels or not self._read_bank_tables():
             return None
         part, offset = divmod(address, self._arch.bank_bytes)
@@ -177,7 +181,9 @@ class Host:
             l1=l1_places[: columns * rows],
             l1_offsets=l1_offsets,
             dram_aliases={
-                place: endpoints[channel] for place, channel in arch.dram_channels.items() if channel in endpoints
+                place: endpoints[channel]
+                for place, channel in arch.dram_channels.items()
+                if channel in endpoints
             },
         )
         return True

@@ -53,7 +53,9 @@ def make_launch(capture: Capture, dispatch: Dispatch, chip: Chip) -> Launch:
         own = [buffer for buffer in buffers if buffer.is_on((each.x, each.y))]
         threads: dict[int, Stream] = {}
         for use in each.kernels:
-            threads |= loader.threads(used[use.kernel], core, own, use.args, use.common_args, each.semaphore_base)
+            threads |= loader.threads(
+                used[use.kernel], core, own, use.args, use.common_args, each.semaphore_base
+            )
         cores[core] = tuple(threads.get(thread, idle) for thread in range(len(THREADS)))
     return Launch(
         name=dispatch.call.name,

@@ -20,7 +20,9 @@ from tensix_sim.run.plan import Plan
 from tensix_sim.run.session import Session
 from tensix_sim.trace.model import TensorInfo, Trace
 
-_NO_VALUES = "--timing-only computes no values, so what the script read back from its operations means nothing."
+_NO_VALUES = (
+    "--timing-only computes no values, so what the script read back from its operations means nothing."
+)
 
 
 class Player:

@@ -31,7 +31,7 @@ class Operation(msgspec.Struct):
 
 @dataclass(repr=False)
 class ScriptResult:
-    """`status` is "ok", "fault" if a kernel was at fault, or "bad_input" if the script ended on another error."""
+    """`status` is "ok", "fault" for a kernel's, or "bad_input" if the script ended on another error."""
 
     status: str
     operations: list[Operation]
@@ -69,4 +69,6 @@ class ScriptResult:
 
     def __repr__(self) -> str:
         launches = f"{len(self.operations):,} launches"
-        return f"<ScriptResult of {self.trace.config['program']}: {self.status}, {launches}, {self.ns:,.0f} ns>"
+        return (
+            f"<ScriptResult of {self.trace.config['program']}: {self.status}, {launches}, {self.ns:,.0f} ns>"
+        )

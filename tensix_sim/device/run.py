@@ -86,7 +86,10 @@ def options_for(capture: Capture, given: dict[str, Any]) -> dict[str, Any]:
     """The given options, with the capture's chip if they name none."""
     if given.get("chip"):
         return given
-    return given | {"chip": capture.chip, "overrides": {**capture.overrides, **(given.get("overrides") or {})}}
+    return given | {
+        "chip": capture.chip,
+        "overrides": {**capture.overrides, **(given.get("overrides") or {})},
+    }
 
 
 def capture_ttnn(
@@ -119,7 +122,9 @@ def _checked(given: dict[str, Any]) -> tuple[Options, Chip]:
     options = Options.of(**given)
     for name in given:
         if name not in _OPTIONS and options.given(name):
-            raise bad_input("bad-option", f"{flag(name)} cannot apply to ttnn's programs", "set it in the script")
+            raise bad_input(
+                "bad-option", f"{flag(name)} cannot apply to ttnn's programs", "set it in the script"
+            )
     return options, load_chip(options.chip, options.overrides)
 
 

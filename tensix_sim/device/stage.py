@@ -93,7 +93,9 @@ def _library(card: Card) -> Path:
 
     def build(path: Path) -> None:
         defines = f"-D{card.arch.upper()}"
-        toolchain.require(["clang", *target, headers, defines, "-c", str(source), "-o", "library.o"], path.parent)
+        toolchain.require(
+            ["clang", *target, headers, defines, "-c", str(source), "-o", "library.o"], path.parent
+        )
         toolchain.require(["ld.lld", "-shared", "library.o", "-o", path.name], path.parent)
 
     return toolchain.made_once(f"{card.arch}-{toolchain.digest(source.read_bytes())}.so", build)

@@ -39,7 +39,9 @@ def _by_line(operations: Sequence[Operation]) -> list[list[Operation]]:
 
 
 def _table(groups: Sequence[Sequence[Operation]], total_ns: float, counted: bool) -> Table:
-    made = table("line", "operation", *["launches"] * counted, "cores", "us", "share", "<limit", "<findings", left=2)
+    made = table(
+        "line", "operation", *["launches"] * counted, "cores", "us", "share", "<limit", "<findings", left=2
+    )
     signpost = None
     for group in groups:
         longest, ns = max(group, key=lambda each: each.ns), sum(each.ns for each in group)

@@ -56,7 +56,9 @@ def _elementwise(row: SetUp) -> Any:
     if row["kind"] == "unary":
         return function(left, *_SCALARS.get(op, ()), **options)
     if op in ("where_tst", "where_tts"):
-        return function(left, *[_SOME_SCALAR, row.tensor("in1")][:: 1 if op == "where_tst" else -1], **options)
+        return function(
+            left, *[_SOME_SCALAR, row.tensor("in1")][:: 1 if op == "where_tst" else -1], **options
+        )
     if _NAMES.get(op, op) == "where":
         return function(left, row.tensor("in1"), row.tensor("in2"), **options)
     for column, keyword in (("activation", "activations"), ("in1_activation", "input_tensor_b_activations")):
@@ -159,7 +161,9 @@ CALLS: dict[str, Callable[[SetUp], Any]] = {
     "topk": lambda row: ttnn.topk(row.tensor("in0"), row.number("k")),
     "transpose_permute": _transpose,
     "tilize_untilize": _tilize,
-    "typecast": lambda row: ttnn.typecast(row.tensor("in0"), row.dtype("out"), memory_config=row.memory("out")),
+    "typecast": lambda row: ttnn.typecast(
+        row.tensor("in0"), row.dtype("out"), memory_config=row.memory("out")
+    ),
     "copy": _copy,
     "embedding": _embedding,
 }

@@ -11,7 +11,9 @@ _TILE_BYTES = {"bf16": 2048, "bfp8": 1088, "bfp4": 576}
 _ACTIVATION_CORES = 8  # that hold a DRAM-sharded matmul's input, as tt-mlir lays it out
 _WEIGHT_BUFFER_BYTES = 900_000  # what L1 leaves for such a matmul's three blocks of weights
 _LONGEST_BLOCK = 8
-_LARGEST_INPUT_BLOCK = 256  # tiles, of which L1 must hold two. The profiles do not say how a larger one was split
+_LARGEST_INPUT_BLOCK = (
+    256  # tiles, of which L1 must hold two. The profiles do not say how a larger one was split
+)
 
 
 def matmul(row: SetUp) -> Any:
@@ -64,9 +66,13 @@ def _profiled_program(row: SetUp) -> Any:
         ceil(m / row.number("per_core_M")) <= (prod(row.grid) if is_1d else row.grid[1])
     )
     if row.number("per_core_M") * row.number("in0_block_w") > _LARGEST_INPUT_BLOCK:
-        blocks["out_block_h"] = largest_divisor(row.number("per_core_M"), _LARGEST_INPUT_BLOCK // row.number("in0_block_w"))
+        blocks["out_block_h"] = largest_divisor(
+            row.number("per_core_M"), _LARGEST_INPUT_BLOCK // row.number("in0_block_w")
+        )
     if is_1d:
-        return ttnn.MatmulMultiCoreReuseMultiCast1DProgramConfig(**blocks, mcast_in0=row.number("per_core_N") < n)
+        return ttnn.MatmulMultiCoreReuseMultiCast1DProgramConfig(
+            **blocks, mcast_in0=row.number("per_core_N") < n
+        )
     return ttnn.MatmulMultiCoreReuseMultiCastProgramConfig(**blocks, transpose_mcast=False)
 
 
@@ -76,7 +82,9 @@ def _dram_sharded(row: SetUp) -> Any:
     weights = row.tensor("in1")
     row_bytes = ceil(n / row.device.dram_grid_size().x) * _TILE_BYTES[row["in1_format"]]
     program = ttnn.MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig(
-        in0_block_w=row.number("in0_block_w", largest_divisor(k // cores, _WEIGHT_BUFFER_BYTES // (3 * row_bytes))),
+        in0_block_w=row.number(
+            "in0_block_w", largest_divisor(k // cores, _WEIGHT_BUFFER_BYTES // (3 * row_bytes))
+        ),
         per_core_M=m,
         per_core_N=ceil(n / row.number("cores", prod(row.grid))),
     )

@@ -50,7 +50,9 @@ class SetUp:
         if not self.has(operand):
             return None
         *batch, height, width = self.shape(operand)
-        return self.tensor(operand, shape=[*batch, height if self[f"{operand}_layout"] == "row_major" else 1, width])
+        return self.tensor(
+            operand, shape=[*batch, height if self[f"{operand}_layout"] == "row_major" else 1, width]
+        )
 
     def tensor(self, operand: str, memory: Any = None, shape: list[int] | None = None) -> Any:
         """Its contents do not change the time, so none are written."""
@@ -59,7 +61,7 @@ class SetUp:
         return ttnn.allocate_tensor_on_device(sizes, self.dtype(operand), layout, self.device, memory)
 
     def memory(self, operand: str, shard: tuple[int, int] | None = None) -> Any:
-        """`shard` is in tiles. With neither it nor the row's own, the tensor is spread as widely as it can be."""
+        """`shard` is in tiles. With neither it nor the row's own, the tensor is spread most widely."""
         place, _, spread = (self[f"{operand}_mem"] or "dram_interleaved").partition("_")
         buffer, layout = ttnn.BufferType[place.upper()], ttnn.TensorMemoryLayout[spread.upper()]
         if spread == "interleaved":
