@@ -35,13 +35,13 @@ def build(
             tt.noc_async_read_page(step * k_block + i, a, block + i * size)
         tt.noc_async_read_barrier()
         if others:
-            everyone = 0, 0, grid[0] - 1, grid[1] - 1
+            everyone = grid[0] - 1, grid[1] - 1, 0, 0  # NoC 1 runs the other way: the high corner is first
             tt.noc_semaphore_wait(ready, others)
             tt.noc_semaphore_set(ready, 0)  # before the flag, which lets them signal again
             tt.noc_semaphore_set(sent, 1)
-            tt.noc_async_write_multicast(
-                block, tt.get_noc_multicast_addr(*everyone, block), k_block * size, others
-            )
+            pages = tt.get_noc_multicast_addr(*everyone, block)
+            tt.noc_async_write_multicast(block, pages, k_block * size, others, linked=True)  # to its flag
+            tt.noc_async_writes_flushed()  # on Blackhole the flag could leave first
             tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(*everyone, sent), others)
             tt.noc_async_write_barrier()
 
@@ -59,6 +59,7 @@ def build(
             else:
                 receive()
             tt.cb_push_back(cb_a, k_block)
+        tt.noc_async_atomic_barrier()
 
     @p.writer(noc=0)  # the weights are most of the traffic, and DRAM reads are faster on NoC 0
     def weights_then_output(core: tt.Core) -> None:

@@ -46,9 +46,11 @@ class SharedBuffer:
         tt.noc_semaphore_wait(self.room, receivers)  # nobody may still be using the pages
         tt.noc_semaphore_set(self.room, 0)
         tt.noc_semaphore_set(self.filled, 1)
-        data, flag = (tt.get_noc_multicast_addr(*first, *last, at) for at in (pages, self.filled))
-        tt.noc_async_write_multicast(pages, data, self.tiles * self.cb.page_bytes, receivers)
-        tt.noc_semaphore_set_multicast(self.filled, flag, receivers)  # it follows the data on the same path
+        corners = (*last, *first) if tt.noc.get_noc_id() else (*first, *last)  # NoC 1 runs the other way
+        data, flag = (tt.get_noc_multicast_addr(*corners, at) for at in (pages, self.filled))
+        tt.noc_async_write_multicast(pages, data, self.tiles * self.cb.page_bytes, receivers, linked=True)
+        tt.noc_async_writes_flushed()  # on Blackhole the flag could leave first
+        tt.noc_semaphore_set_multicast(self.filled, flag, receivers)  # it ends the link
         tt.noc_async_write_barrier()
 
 
@@ -71,6 +73,7 @@ def build(
         for step in tt.loop(steps):
             corner = core.y * rt * a.tensor.tile_cols + step * k_block
             a.fill((core.x, core.y), (0, core.y), (grid[0] - 1, core.y), corner)
+        tt.noc_async_atomic_barrier()
 
     @p.writer(noc=0)
     def down_the_column_then_output(core: tt.Core) -> None:
@@ -81,7 +84,7 @@ def build(
         for i in range(rt * ct):
             page = (core.y * rt + i // ct) * y.tile_cols + core.x * ct + i % ct
             tt.noc_async_write_page(page, y, out.get_read_ptr() + i * out.page_bytes)
-        tt.noc_async_write_barrier()
+        tt.noc_async_full_barrier()  # for the increments too
         out.pop_front(rt * ct)
 
     @p.compute

@@ -121,7 +121,7 @@ def _waiting(thread: Thread, instr: ins.Instr) -> str:
         what = f"{pages} of '{instr.cb.name}' ({tally})"
     elif isinstance(instr, ins.SemaphoreWait):
         semaphore, wanted = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
-        verb = "equal" if instr.exact else "reach"
+        verb = "equal" if instr.until == "equal" else "reach"
         what = f"semaphore '{semaphore.name}' to {verb} {wanted} (it is {semaphore.history[-1].value})"
     else:
         what = _HANDOVERS[type(instr)][2] if type(instr) in _HANDOVERS else "its writes to be acknowledged"

@@ -20,7 +20,7 @@ def find_changers(group: Group) -> None:
     waiters: set[tuple[Semaphore, Thread]] = set()
     for thread in group.threads:
         for instr in thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ():
-            if isinstance(instr, ins.SemaphoreWait) and not instr.exact:
+            if isinstance(instr, ins.SemaphoreWait) and instr.until == "at_least":
                 waiters.add((thread.core.semaphores[instr.address.offset], thread))
             for semaphore in _may_change(thread, instr):
                 semaphore.changers[thread] = instr
@@ -124,7 +124,7 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
     history, group = semaphore.history, thread.group
 
     def satisfies(change: Change) -> bool:
-        return change.value == wanted if instr.exact else change.value >= wanted
+        return instr.passes(change.value, thread.variables)
 
     # Drop the values that are sure to be gone, and those that would not end the wait.
     fall = semaphore.last_fall
@@ -137,7 +137,7 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
         history.popleft()
     if not satisfies(history[0]):
         return True
-    if instr.exact:
+    if instr.until == "equal":
         thread.learn(history[0].clock)
         semaphore.last_wait = Change(wanted, None, thread.act(instr))
         if later := next((change.act for change in history if change.value != wanted), None):

@@ -3,13 +3,13 @@
 Each module of calls lists its own in `__all__`, and the SFPU's are made from its table of functions.
 """
 
-# ruff: noqa: F403, RUF022
+# ruff: noqa: F403
 
 from typing import Any
 
-from tensix_sim.machine.launch import Core, Semaphore
+from tensix_sim.machine.launch import Core
 from tensix_sim.machine.tensor import Tensor
-from tensix_sim.metal import compute, configure, made_tiles
+from tensix_sim.metal import compute, configure, dataflow, made_tiles
 from tensix_sim.metal.buffers import (
     CircularBuffer,
     cb_pop_front,
@@ -24,33 +24,7 @@ from tensix_sim.metal.compute import *
 from tensix_sim.metal.configure import *
 from tensix_sim.metal.control import loop, source, zone
 from tensix_sim.metal.cxx_kernels import accessor_args, worker_core
-from tensix_sim.metal.dataflow import (
-    Noc,
-    NocAddress,
-    get_noc_addr,
-    get_noc_addr_from_bank_id,
-    get_noc_multicast_addr,
-    noc,
-    noc_async_atomic_barrier,
-    noc_async_read,
-    noc_async_read_barrier,
-    noc_async_read_page,
-    noc_async_read_tile,
-    noc_async_write,
-    noc_async_write_barrier,
-    noc_async_write_multicast,
-    noc_async_write_multicast_loopback_src,
-    noc_async_write_page,
-    noc_async_write_tile,
-    noc_async_writes_flushed,
-    noc_semaphore_inc,
-    noc_semaphore_set,
-    noc_semaphore_set_multicast,
-    noc_semaphore_set_multicast_loopback_src,
-    noc_semaphore_set_remote,
-    noc_semaphore_wait,
-    noc_semaphore_wait_min,
-)
+from tensix_sim.metal.dataflow import *
 from tensix_sim.metal.made_tiles import *
 from tensix_sim.metal.options import (
     BroadcastType,
@@ -74,7 +48,6 @@ __all__ = [
     "Core",
     "Index",
     "Program",
-    "Semaphore",
     "Symbol",
     "Tensor",
     "l1_read",
@@ -85,7 +58,7 @@ __all__ = [
     "zone",
 ]
 __all__ += ["BroadcastType", "DestReuse", "PoolType", "ReduceDim", "ReluType", "SrcOrder", "VectorMode"]
-__all__ += [name for module in (compute, configure, made_tiles) for name in module.__all__]
+__all__ += [name for module in (compute, configure, dataflow, made_tiles) for name in module.__all__]
 __all__ += [
     "CircularBuffer",
     "cb_pop_front",
@@ -95,31 +68,6 @@ __all__ += [
     "get_read_ptr",
     "get_tile_size",
     "get_write_ptr",
-    "Noc",
-    "NocAddress",
-    "get_noc_addr",
-    "get_noc_addr_from_bank_id",
-    "get_noc_multicast_addr",
-    "noc",
-    "noc_async_atomic_barrier",
-    "noc_async_read",
-    "noc_async_read_barrier",
-    "noc_async_read_page",
-    "noc_async_read_tile",
-    "noc_async_write",
-    "noc_async_write_barrier",
-    "noc_async_write_multicast",
-    "noc_async_write_multicast_loopback_src",
-    "noc_async_write_page",
-    "noc_async_write_tile",
-    "noc_async_writes_flushed",
-    "noc_semaphore_inc",
-    "noc_semaphore_set",
-    "noc_semaphore_set_multicast",
-    "noc_semaphore_set_multicast_loopback_src",
-    "noc_semaphore_set_remote",
-    "noc_semaphore_wait",
-    "noc_semaphore_wait_min",
 ]
 __all__ += ["accessor_args", "worker_core"]
 __all__ += SFPU_CALLS

@@ -6,12 +6,21 @@ from tensix_sim.machine.expr import variable
 from tensix_sim.machine.instructions import PACK, UNPACK, BufferOp, Pop, Push, Reserve, TakePointer, Wait
 from tensix_sim.metal.recorder import Recorder, any_kernel, movement_kernel
 from tensix_sim.metal.symbol import Index, Symbol
+from tensix_sim.numerics import Format
 
 
 class CircularBuffer(Buffer):
     """A ring of pages, at the same L1 address on every core. Make it with `Program`."""
 
     __slots__ = ()
+
+    def get_cb_id(self) -> "CircularBuffer":
+        """What the plain calls take. In Python that is the buffer itself."""
+        return self
+
+    def get_dataformat(self) -> Format:
+        """The format of its pages."""
+        return self.format
 
     def reserve_back(self, pages: Index) -> None:
         """The same as `cb_reserve_back`."""

@@ -21,7 +21,7 @@ def wrong_arguments(
         return None
     if inside:
         name, message = inside[0].name, f"{inside[0].name} cannot take these arguments: {error}"
-        if Path(inside[0].filename).parent != Path(__file__).parent or name.startswith("__getattr"):
+        if Path(__file__).parent not in Path(inside[0].filename).parents or name.startswith("__getattr"):
             return None
     elif isinstance(error, TypeError) and (named := re.match(r"([\w.]+)\(\) ", str(error))):
         name, message = named[1], str(error)  # Python refused the call before it began

@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple, overload
 
 from tensix_sim.base.diagnostics import Location, bad_input, suggest
 from tensix_sim.base.files import PathLike
-from tensix_sim.machine.launch import Core, CoreStreams, Semaphore, Settings
+from tensix_sim.machine.launch import Core, CoreStreams, Settings
 from tensix_sim.machine.placement import L1_ALIGNMENT, aligned
 from tensix_sim.machine.tensor import LAYOUTS, Tensor, parse_memory, shard_owner
 from tensix_sim.metal.buffers import CircularBuffer
 from tensix_sim.metal.cxx_kernels import Argument, Arguments, CxxKernel, described
+from tensix_sim.metal.movement.semaphore_object import Semaphore
 from tensix_sim.metal.recorder import Kind
 from tensix_sim.metal.symbol import as_int
 from tensix_sim.numerics import Fidelity, Format, SfpuLibrary

@@ -59,6 +59,7 @@ class Recorder:
         self.ended_loops: set[int] = set()  # their counters, and what was read in one that may never run
         self.loaded: set[int] = set()  # the variables whose values come from L1
         self.pointer_pages: dict[tuple[int, bool], int | None] = {}  # None once a loop has moved it
+        self.noc_registers: dict[tuple[str, int], Any] = {}  # what set_state and set_trid leave, by NoC
         self.source: Site | None = None
         self.deferred: TensixError | None = None  # found where raising is impossible
         self.calls = 0

@@ -14,11 +14,7 @@ _INSTEAD = {
     ("get_arg_", "get_compile_time_arg", "get_named_compile_time_arg", "get_common_arg"): (
         "use a Python variable, an argument of build(), or the kernel's `core`"
     ),
-    (
-        "TensorAccessor",
-        "InterleavedAddrGen",
-        "get_semaphore",
-    ): "pass the tensor or semaphore that the Program made, as it is",
+    ("TensorAccessor", "InterleavedAddrGen"): "pass the tensor that the Program made, as it is",
 }
 _FILLERS = {"tile", "async", "noc", "cb", "regs"}  # words that say nothing about what a call does
 

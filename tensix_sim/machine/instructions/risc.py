@@ -91,10 +91,6 @@ class _SemaphoreOp(Instr):
     address: Expr
     value: Expr
 
-    def __post_init__(self) -> None:
-        if isinstance(self.address, int):
-            self.address = Expr(self.address)
-
     def cost(self, tariff: Tariff) -> Terms:
         return (tariff.term("risc.semaphore_call"),)
 
@@ -119,15 +115,6 @@ class SemaphoreWait(_SemaphoreOp):
     """Polls the word. It sees only what is there while it polls, so a short pulse can be missed."""
 
     until: Literal["equal", "at_least", "differs"]
-
-    def __post_init__(self) -> None:
-        _SemaphoreOp.__post_init__(self)
-        if isinstance(self.until, bool):
-            self.until = "equal" if self.until else "at_least"
-
-    @property
-    def exact(self) -> bool:
-        return self.until == "equal"
 
     def passes(self, word: int, variables: list[int]) -> bool:
         wanted = self.value.at(variables)
