@@ -5,16 +5,24 @@ TTNN := .venv-ttnn
 # ttnn has wheels only for Python 3.12 and 3.10. PYENV_VERSION lets pyenv, if it is in use, offer one.
 TTNN_BASE ?= PYENV_VERSION=3.12 python3.12
 
-.PHONY: demo test traces ttnn
+.PHONY: demo test lint-js traces ttnn
 
 demo: .venv/installed
 	$(BIN)/tensix-sim run rmsnorm
 
-test: .venv/installed-dev
+test: .venv/installed-dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
+
+ifeq ($(shell command -v npm),)
+lint-js:
+	@echo "SKIPPED: linting the viewer's JavaScript needs npm on PATH"
+else
+lint-js: node_modules/installed
+	npm run --silent lint
+endif
 
 ttnn: .venv/installed-cxx $(TTNN)/installed
 	$(BIN)/tensix-sim ttnn programs/ttnn/transformer_block.py --python $(TTNN)/bin/python
@@ -33,6 +41,10 @@ $(BIN)/python:
 
 .venv/installed-cxx: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[cxx]'
+	touch $@
+
+node_modules/installed: package.json
+	npm install --silent --no-audit --no-package-lock
 	touch $@
 
 $(TTNN)/installed:
