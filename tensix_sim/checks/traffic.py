@@ -12,6 +12,7 @@ from tensix_sim.checks.spans import WHOLE, Span, span
 from tensix_sim.checks.tile_map import Tiles, grouped
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Core, Launch
+from tensix_sim.machine.live import Transcript
 from tensix_sim.machine.stream import Loop, listed
 from tensix_sim.machine.tensor import Tensor
 
@@ -30,6 +31,7 @@ class Traffic:
     repeats: int  # the iterations of the others
     variables: int
     offsets: list[int] = field(default_factory=list)
+    executed: list[Any] | None = None  # for a live thread, the variables of each time that it came here
 
     @property
     def tensor(self) -> Tensor:
@@ -37,10 +39,13 @@ class Traffic:
 
     @property
     def iterations(self) -> int:
-        return math.prod(loop.count for loop in self.loops)
+        return len(self.executed[0]) if self.executed else math.prod(loop.count for loop in self.loops)
 
     def _counters(self) -> Iterator[list[Any]]:
         """The thread's variables, as arrays over some of the iterations at a time."""
+        if self.executed:
+            yield self.executed
+            return
         variables: list[Any] = [0] * self.variables
         at_once = max(_AT_ONCE // len(self.offsets), 1)
         for first in range(0, self.iterations, at_once):
@@ -62,7 +67,8 @@ class Traffic:
         count, tile_bytes = self.tensor.pages, self.tensor.page_bytes
         for variables in self._counters():
             # A row for each iteration, even if the counters choose only the bytes.
-            zeros = 0 * np.reshape(variables[self.loops[0].slot] if self.loops else 0, -1)
+            counter = variables[self.loops[0].slot] if self.loops else variables[0] if self.executed else 0
+            zeros = 0 * np.reshape(counter, -1)
             tiles = np.add.outer(self.remote.page.at(variables) + zeros, self.offsets).ravel()
             inside = (tiles >= 0) & (tiles < count)
             if not inside.all():
@@ -85,9 +91,18 @@ def _writes_parts(instr: ins.Transfer, tensor: Tensor) -> bool:
     return isinstance(instr, ins.Write) and (bool(instr.size.terms) or instr.size.offset < tensor.page_bytes)
 
 
+def _executed_traffic(core: Core, transcript: Transcript) -> Iterator[Traffic]:
+    for instr, _ in listed(transcript.body):
+        if isinstance(instr, ins.Transfer) and isinstance(instr.remote, ins.TensorPage):
+            yield Traffic(core, instr, instr.remote, [], 1, 0, [0], transcript.variables_of(instr))
+
+
 def traffic_of(launch: Launch) -> Iterator[Traffic]:
     for core, streams in launch.cores.items():
         for stream in (streams[ins.READER], streams[ins.WRITER]):
+            if isinstance(stream, Transcript):
+                yield from _executed_traffic(core, stream)
+                continue
             unrolled: dict[tuple[Any, ...], Traffic] = {}
             for instr, loops in listed(stream.body):
                 if isinstance(instr, ins.Transfer) and isinstance(remote := instr.remote, ins.TensorPage):

@@ -1,6 +1,7 @@
 """`tensix-sim run`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,7 @@ from tensix_sim.trace.files import save_trace
 from tensix_sim.trace.model import Trace
 from tensix_sim.views.report import print_report
 from tensix_sim.views.terminal import console, plain, print_diagnostics, progress_bar
+from tensix_sim.views.words import printable
 
 _MISSED_TARGETS = {"tolerance", "max-cycles"}
 
@@ -120,6 +122,8 @@ def run(
             raise
         result = fault.result
 
+    for line in result.printed:
+        print(printable(line), file=sys.stderr)
     sound = keep_going or all(
         found.severity != "error" or found.code in _MISSED_TARGETS for found in result.diagnostics
     )

@@ -58,6 +58,12 @@ def store(thread: "Thread", address: int, size: int, value: int) -> Iterable[Ins
     raise _stray(thread, "store to", address, size)
 
 
+def require_in_l1(thread: "Thread", word: int) -> int:
+    if word >= thread.l1_bytes or word % 4:
+        raise _stray(thread, "semaphore at", word, 4)
+    return word
+
+
 def argument(thread: "Thread", common: bool, index: int) -> int:
     given = thread.arguments[common]
     if index >= len(given):

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from importlib import import_module
@@ -10,7 +10,7 @@ from importlib import import_module
 import msgspec
 
 from tensix_sim.chip import Chip
-from tensix_sim.cxx.build import Target, build, unit_of
+from tensix_sim.cxx.build import Target, Unit, build, unit_of
 from tensix_sim.cxx.descriptors import DESCRIPTORS, descriptors
 from tensix_sim.cxx.handlers.printing import Printer
 from tensix_sim.cxx.image import Image
@@ -22,6 +22,7 @@ from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.instructions import Instr
 from tensix_sim.machine.launch import Core, Settings
 from tensix_sim.machine.live import Listing, Live
+from tensix_sim.machine.placement import Placement
 from tensix_sim.metal.recorder import THREADS_OF
 from tensix_sim.numerics import ARCHITECTURES
 
@@ -30,11 +31,21 @@ Images = dict[int, Image]
 
 
 class Loader:
-    """`buffers` gives the formats for a kernel that has no `chlkc_descriptors.h` among its headers."""
+    """`buffers` gives the formats for a kernel that has no `chlkc_descriptors.h` among its headers.
+
+    With `placements`, an address in a tensor is taken as its page, so that findings can name that.
+    """
 
     def __init__(
-        self, chip: Chip, settings: Settings, noc_map: NocMap | None = None, buffers: Sequence[Buffer] = ()
+        self,
+        chip: Chip,
+        settings: Settings,
+        noc_map: NocMap | None = None,
+        buffers: Sequence[Buffer] = (),
+        placements: Collection[Placement] = (),
     ) -> None:
+        in_dram = [each for each in placements if each.tensor.in_dram]
+        self._placements = [each for each in placements if not each.tensor.in_dram], in_dram
         self._chip, self._settings, self._buffers = chip, settings, buffers
         self._noc_map = noc_map or NocMap.of(chip)
         self._target = Target(chip.arch, len(self._noc_map.dram_offsets), len(self._noc_map.l1))
@@ -46,7 +57,7 @@ class Loader:
         kernels = list(kernels)
         new = {id(kernel): kernel for kernel in kernels if id(kernel) not in self._images}
         units = {
-            (key, thread): unit_of(self._described(kernel), thread, self._target)
+            (key, thread): self.unit(kernel, thread)
             for key, kernel in new.items()
             for thread in THREADS_OF[kernel.kind]
         }
@@ -89,15 +100,17 @@ class Loader:
             key = id(kernel), role, *buffers
             frame = self._frames.setdefault(key, Frame(image, Listing()))
             surroundings = self._chip, self._settings, self._noc_map, kernel.noc, core
-            setting = Setting(role, *surroundings, by_index, (args, common_args), variables, shared)
+            setting = Setting(
+                role, *surroundings, by_index, (args, common_args), variables, self._placements, shared
+            )
             threads[role] = CompiledThread(setting, frame)
         return threads
 
-    def _described(self, kernel: Kernel) -> Kernel:
-        if DESCRIPTORS in kernel.headers:
-            return kernel
-        text = descriptors(self._buffers, self._settings if kernel.kind == "compute" else None)
-        return msgspec.structs.replace(kernel, headers={**kernel.headers, DESCRIPTORS: text})
+    def unit(self, kernel: Kernel, thread: int) -> Unit:
+        if DESCRIPTORS not in kernel.headers:
+            text = descriptors(self._buffers, self._settings if kernel.kind == "compute" else None)
+            kernel = msgspec.structs.replace(kernel, headers={**kernel.headers, DESCRIPTORS: text})
+        return unit_of(kernel, thread, self._target)
 
     @cached_property
     def _bank_tables(self) -> dict[str, bytes]:
@@ -135,7 +148,7 @@ def run_alone(
 ) -> tuple[list[Instr], Thread]:
     """Run one thread with no machine around it. Gives its instructions, and the thread as it ended."""
     loader = Loader(chip, settings, buffers=buffers)
-    loader.use(kernel, {role: build(unit_of(loader._described(kernel), role, loader._target))})
+    loader.use(kernel, {role: build(loader.unit(kernel, role))})
     thread = loader.threads(kernel, Core(0, 0, 0), buffers, args)[role].make(
         [0] * VARIABLES, lambda line: None
     )

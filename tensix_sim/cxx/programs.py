@@ -16,7 +16,7 @@ from tensix_sim.metal.cxx_kernels import CxxKernel, as_words
 
 
 def with_kernels(launch: Launch, described: Sequence[CxxKernel]) -> Launch:
-    loader = Loader(launch.chip, launch.settings, buffers=launch.buffers)
+    loader = Loader(launch.chip, launch.settings, None, launch.buffers, launch.placements.values())
     kernels = [_kernel(each, launch) for each in described]
     loader.build(kernels)
     cores = {core: list(streams) for core, streams in launch.cores.items()}

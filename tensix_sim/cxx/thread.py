@@ -20,9 +20,11 @@ from tensix_sim.cxx.riscv.pipeline import Pipeline
 from tensix_sim.cxx.riscv.translate import PASSED, SLACK_BYTES, Translated, translate
 from tensix_sim.cxx.templates import record
 from tensix_sim.machine.buffers import Buffer
+from tensix_sim.machine.expr import variable
 from tensix_sim.machine.instructions import Instr
 from tensix_sim.machine.launch import Core, Settings
 from tensix_sim.machine.live import ThreadFault
+from tensix_sim.machine.placement import Placement
 
 _State = TypeVar("_State")
 _MOST_CALLERS_SHOWN = 3
@@ -41,6 +43,7 @@ class Setting:
     buffers: Mapping[int, Buffer]
     arguments: tuple[Sequence[int], Sequence[int]]  # its own, and the common ones
     globals: Mapping[str, bytes]  # what the firmware would have put in variables, by their names
+    placements: tuple[Sequence[Placement], Sequence[Placement]]  # of the tensors in L1, and in DRAM
     shared: dict[type, Any] = field(default_factory=dict)  # by the threads of its core
 
 
@@ -147,6 +150,16 @@ class Thread:
         if not instrs:
             return instrs
         self.variables[FIRST_OPERAND : FIRST_OPERAND + len(operands)] = operands
+        return self.after_own_work(instrs)
+
+    def made(self, make: Callable[..., Instr], fixed: tuple[Any, ...], *operands: int) -> tuple[Instr, ...]:
+        """The instruction that `make` gives for `fixed`, followed by a variable for each operand."""
+        place, end = self.place, FIRST_OPERAND + len(operands)
+        instrs = place.templates.get((make, fixed))
+        if instrs is None:
+            made = make(*fixed, *map(variable, range(FIRST_OPERAND, end)))
+            instrs = place.templates[make, fixed] = (place.listed(made),)
+        self.variables[FIRST_OPERAND:end] = operands
         return self.after_own_work(instrs)
 
     def after_own_work(self, instrs: tuple[Instr, ...]) -> tuple[Instr, ...]:

@@ -166,7 +166,8 @@ def _kernel_plan(
     arguments = build_arguments(build, defines, file)
     overridden = _overridden_settings(options)
     with users_code(file):
-        launches = prepare_all(as_programs(build(**arguments)), chip, **overridden)
+        programs = as_programs(build(**arguments))
+        launches = list(map(_with_cxx_kernels, prepare_all(programs, chip, **overridden), programs))
     inputs, outputs = declared_tensors(launches)
     first = launches[0]
     settings = {name: getattr(first.settings, name) for name in first.settings.__struct_fields__}
@@ -179,6 +180,14 @@ def _kernel_plan(
         sources_of(launches),
         _users_reference(reference, inputs, outputs, file) if reference else None,
     )
+
+
+def _with_cxx_kernels(launch: Launch, program: metal.Program) -> Launch:
+    if not program._cxx_kernels:
+        return launch
+    from tensix_sim.cxx.programs import with_kernels  # Python kernels do without its imports
+
+    return with_kernels(launch, program._cxx_kernels)
 
 
 def _overridden_settings(options: Options) -> dict[str, Any]:
