@@ -1,5 +1,6 @@
 """Every named schedule, by the kind of work that it is for. The first that takes the work gets it."""
 
+from tensix_sim.compiler.attention.schedules import ATTENTION_SCHEDULES
 from tensix_sim.compiler.matmul.schedules import MATMUL_SCHEDULES
 from tensix_sim.compiler.row_launch import by_rows
 from tensix_sim.compiler.stage import NamedSchedule
@@ -8,5 +9,6 @@ FOR_PASSES = (NamedSchedule("rows", by_rows),)
 
 FOR_OWN_LAUNCH: dict[str, tuple[NamedSchedule, ...]] = {
     "matmul": MATMUL_SCHEDULES,
+    "attention": ATTENTION_SCHEDULES,
 }
 """By `Value.op`."""

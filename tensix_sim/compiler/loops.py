@@ -10,7 +10,7 @@ def counted(count: int) -> Iterator[tt.Index]:
     """`tt.loop`, without the loop for a single turn."""
     if count == 1:
         yield 0
-    else:
+    elif count:
         yield from tt.loop(count)
 
 
@@ -47,6 +47,20 @@ def read_tiles(
     address = tt.get_write_ptr(cb)
     for tile in counted(count):
         tt.noc_async_read_page(page(tile), tensor, address + tile * cb.page_bytes)
+
+
+def read_block(
+    tensor: tt.Tensor,
+    address: tt.Index,
+    rows: int,
+    columns: int,
+    page: Callable[[tt.Index, tt.Index], tt.Index],
+) -> None:
+    """Starts to read a block of tiles to `address`, row by row."""
+    for row in counted(rows):
+        for column in counted(columns):
+            place = address + (row * columns + column) * tensor.format.tile_bytes
+            tt.noc_async_read_page(page(row, column), tensor, place)
 
 
 def hand_to_packer() -> None:

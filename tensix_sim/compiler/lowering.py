@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tensix_sim.base.diagnostics import Location, bad_input
+from tensix_sim.compiler.attention.problem import attend
 from tensix_sim.compiler.builder import Builder, Operand
 from tensix_sim.compiler.graph import Value, View, live_values
 from tensix_sim.compiler.layout import Home, RowLayout
@@ -61,7 +62,7 @@ class _Lowering:
         statement, build = step.statement, self.build
         sources, target = ops.reads(statement), ops.writes(statement)
         is_index = isinstance(statement, ops.ArgMax) or not self._indices.isdisjoint(sources)
-        is_index &= not isinstance(statement, ops.Matmul)
+        is_index &= not isinstance(statement, ops.Matmul | ops.Attention)
         build.name, build.line = _name(step, target or sources[0]), step.line
         build.zone = str(step.origin.kind) if step.origin else self._zones.get(step.line)
         build.precision = "fp32" if is_index else self._precision(statement)
@@ -98,6 +99,9 @@ class _Lowering:
                 return self._store(name, x)
             case ops.Matmul():
                 return self._matmul(statement, x, *others)
+            case ops.Attention(k=keys, v=values):
+                cache = self._matrix(keys), self._matrix(values)
+                return attend(build, statement, [x, *others], cache, self._layout)
             case ops.Map(f=function) | ops.ScalarMap(f=function):
                 return self._function(function, x)
             case ops.Scale(n=power):

@@ -39,6 +39,14 @@ def multiplying(left: tt.CircularBuffer, right: tt.CircularBuffer, transpose: bo
     return [*source_formats(right, left), Need("fpu", (tt.matmul_block_init, transpose), init)]
 
 
+def reducing(op: str, data: tt.CircularBuffer, scaler: tt.CircularBuffer) -> list[Need]:
+    out = data  # an init leaves the packer's format alone, so any buffer will do
+    return [*source_formats(data, scaler), fpu_init(tt.reduce_init, (op, "row"), data, scaler, out)]
+
+
+LEAVE_REDUCE = Need("fpu", "no operation", tt.reduce_uninit)
+
+
 class Units:
     """What a compute kernel is known to have set, at the call that is being recorded."""
 
@@ -64,3 +72,6 @@ class Units:
     def forget(self, *units: Unit) -> None:
         for unit in units:
             self._states.pop(unit, None)
+
+    def forget_all(self) -> None:
+        self._states.clear()

@@ -6,7 +6,7 @@ from functools import partial
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.feeds import Link
-from tensix_sim.compiler.loops import blocks, counted
+from tensix_sim.compiler.loops import blocks, counted, read_block
 from tensix_sim.compiler.matmul.plan import Addend, Block, MatmulPlan
 from tensix_sim.compiler.matmul.sharing import Share
 from tensix_sim.compiler.shards import runs_of
@@ -90,13 +90,13 @@ class Mover:
 
     def _read(self, role: str, address: tt.Index, rows: int, columns: int, page: _Page) -> None:
         tensor, size = self.tensors[role], self.cb[role].page_bytes
+        if role != "right" or not self.plan.sharing.by_bank:
+            read_block(tensor, address, rows, columns, page)
+            return
         for row in counted(rows):
-            start = address + row * columns * size
-            if role == "right" and self.plan.sharing.by_bank:
-                tt.noc_async_read(tt.get_noc_addr(page(row, 0), tensor), start, columns * size)
-                continue
-            for column in counted(columns):
-                tt.noc_async_read_page(page(row, column), tensor, start + column * size)
+            tt.noc_async_read(
+                tt.get_noc_addr(page(row, 0), tensor), address + row * columns * size, columns * size
+            )
 
     def _first_row(self, block: Block) -> tt.Index:
         return block.group * self.plan.product.rows + block.row
