@@ -2,10 +2,10 @@
 
 from tensix_sim.compiler.attention.schedules import ATTENTION_SCHEDULES
 from tensix_sim.compiler.matmul.schedules import MATMUL_SCHEDULES
-from tensix_sim.compiler.row_launch import by_rows
+from tensix_sim.compiler.row_schedules import ROW_SCHEDULES
 from tensix_sim.compiler.stage import NamedSchedule
 
-FOR_PASSES = (NamedSchedule("rows", by_rows),)
+FOR_PASSES = ROW_SCHEDULES
 
 FOR_OWN_LAUNCH: dict[str, tuple[NamedSchedule, ...]] = {
     "matmul": MATMUL_SCHEDULES,

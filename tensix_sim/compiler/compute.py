@@ -11,24 +11,26 @@ from tensix_sim.compiler.kernel import Kernel
 from tensix_sim.compiler.loops import blocks, counted, hand_to_packer
 from tensix_sim.compiler.passes import Pass, Run, Sweep
 from tensix_sim.compiler.plan import Buffer, Held
-from tensix_sim.compiler.units import Need, Units, pack_format
+from tensix_sim.compiler.units import LEAVE_REDUCE, Need, Units, pack_format
 from tensix_sim.numerics import Format
-
-_LEAVE_REDUCE = Need("fpu", "no operation", tt.reduce_uninit)
 
 
 class Compute(Kernel):
     def record(self) -> None:
-        plan, first = self.plan, self.plan.passes[0]
+        plan, own = self.plan, [each for each in self.plan.passes if self.columns(each.value)]
+        first = own[0]
         out = self._outputs(first)[0]
         src_a, src_b, *_ = 2 * list(self._inputs[first.sweeps[0]].values() or [out])
         # In ttnn 0.63 Wormhole's FPU keeps tf32's bits only if it starts up with an fp32 buffer.
         src_b = next((cb for cb in (src_a, src_b, *self.cb.values()) if cb.format is Format.FP32), src_b)
         self._units = Units(src_a, src_b, out)
-        self._wait([*plan.scalers.values(), *(h.buffer for h in plan.held.values() if h.is_permanent)])
-        self._units.before_loop([n for each in plan.passes for n in self._needs(each) + _ending(each)])
+        permanent = [
+            held.buffer for held in plan.held.values() if held.is_permanent and self.columns(held.value)
+        ]
+        self._wait([*map(plan.scalers.__getitem__, self.scalers()), *permanent])
+        self._units.before_loop([n for each in own for n in self._needs(each) + _ending(each)])
         for _ in self.rows():
-            for zone, passes in groupby(plan.passes, key=lambda each: each.value.zone):
+            for zone, passes in groupby(own, key=lambda each: each.value.zone):
                 with tt.zone(zone) if zone else nullcontext():
                     for each in passes:
                         with self.at(each.value.line):
@@ -43,7 +45,11 @@ class Compute(Kernel):
         }
 
     def _kept(self, each: Pass) -> list[Buffer]:
-        return [held.buffer for held in self.plan.held.values() if held.value is each.value]
+        """The buffers that take the pass's whole row."""
+        plan, value = self.plan, each.value
+        held = [held.buffer for held in plan.held.values() if held.value is value]
+        sent = [buffer for twin, buffer in plan.sent.items() if plan.placement.received[twin] is value]
+        return held + sent + ([plan.in_place[value]] if value in plan.in_place else [])
 
     def _drained(self, each: Pass) -> list[Buffer]:
         return [sink.buffer for sink in self.plan.sinks[each]]
@@ -61,20 +67,21 @@ class Compute(Kernel):
     def _needs(self, each: Pass) -> list[Need]:
         """All of a pass's, in the order in which they arise."""
         needs = [need for sweep in each.sweeps for need in self._sweep_needs(each, sweep)]
-        if each.start and each.finish:
-            needs = each.start.needs({}) + needs + each.finish.needs({})
+        start, finish = (action.needs({}) if action else [] for action in (each.start, each.finish))
+        needs = start + needs + finish
         return needs + [pack_format(cb) for cb in self._outputs(each)]
 
     def _pass(self, each: Pass) -> None:
         operands = [held for view in each.views if (held := self.plan.held_for(each, view))]
-        operands = [held for held in dict.fromkeys(operands) if not held.is_permanent]
+        operands = [
+            held for held in dict.fromkeys(operands) if not held.is_permanent and self.columns(held.value)
+        ]
         self._wait([held.buffer for held in operands if not _is_arriving(held, each)])
         self._reserve(self._kept(each))
         if each.reduces:
             self._units.before_loop(self._needs(each))
-            for run in each.runs:
-                for repeat in counted(run.repeats):
-                    self._reduce(each, run, repeat)
+            for run, repeat in self.runs(each):
+                self._reduce(each, run, repeat)
         else:
             for sweep in each.sweeps:
                 self._sweep(each, sweep, 0)
@@ -177,4 +184,4 @@ def _is_arriving(held: Held, each: Pass) -> bool:
 
 
 def _ending(each: Pass) -> list[Need]:
-    return [_LEAVE_REDUCE] if each.value.op in FPU_REDUCTIONS else []
+    return [LEAVE_REDUCE] if each.value.op in FPU_REDUCTIONS else []

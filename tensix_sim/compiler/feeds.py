@@ -96,13 +96,21 @@ class Link(NamedTuple):
         )
 
     def _to_many(self, part: Rectangle, pieces: list[tuple[tt.Index, int]]) -> None:
-        """The data is linked to the flag, which keeps them in order. NoC 1 starts at the far corner."""
-        x0, y0, x1, y1 = (*part[2:], *part[:2]) if self.noc else part
+        """The data is linked to the flag, which keeps them in order."""
         receivers, landed = part.others(self.here), self.signals.landed
         for address, size in pieces:
-            there = tt.get_noc_multicast_addr(x0, y0, x1, y1, address)
-            tt.noc_async_write_multicast(address, there, size, receivers, linked=True)
-        tt.noc_semaphore_set_multicast(landed, tt.get_noc_multicast_addr(x0, y0, x1, y1, landed), receivers)
+            tt.noc_async_write_multicast(address, self._on(part, address), size, receivers, linked=True)
+        tt.noc_semaphore_set_multicast(landed, self._on(part, landed), receivers)
+
+    def tell(self, source: tt.Semaphore, flag: tt.Semaphore) -> None:
+        """Copies this core's `source` to the targets' `flag`."""
+        for part in self.feed.targets:
+            tt.noc_semaphore_set_multicast(source, self._on(part, flag), part.others(self.here))
+
+    def _on(self, part: Rectangle, address: tt.Index | tt.Semaphore) -> tt.NocAddress:
+        """NoC 1 starts at the far corner."""
+        x0, y0, x1, y1 = (*part[2:], *part[:2]) if self.noc else part
+        return tt.get_noc_multicast_addr(x0, y0, x1, y1, address)
 
     def close(self) -> None:
         if self.feed.targets:

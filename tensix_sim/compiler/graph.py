@@ -92,10 +92,11 @@ class View:
     def tile(self, index: tt.Index) -> tt.Index:
         return self.start + self.step * (index // self.repeat) if self.step else self.start
 
+    def tile_at(self, index: int) -> int:
+        return self.start + self.step * (index // self.repeat)
+
     def tiles_read(self) -> range:
-        return range(
-            self.start, self.start + self.step * ((self.tiles - 1) // self.repeat) + 1, self.step or 1
-        )
+        return range(self.start, self.tile_at(self.tiles - 1) + 1, self.step or 1)
 
     def part(self, first_tile: int, length: int, step: int = 1) -> "View":
         """Part of a view of adjacent tiles."""

@@ -6,11 +6,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from tensix_sim import metal as tt
+from tensix_sim.compiler.actions import Scaler
+from tensix_sim.compiler.exchanges import Channel
 from tensix_sim.compiler.graph import RUN_TILES, Value
 from tensix_sim.compiler.layout import Home, RowLayout
-from tensix_sim.compiler.loops import blocks
-from tensix_sim.compiler.passes import Pass, Sweep
-from tensix_sim.compiler.plan import Buffer, Plan, Share
+from tensix_sim.compiler.loops import blocks, counted
+from tensix_sim.compiler.passes import Pass, Run, Sweep
+from tensix_sim.compiler.placement import Share, common, within
+from tensix_sim.compiler.plan import Buffer, Plan
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Kernel(ABC):
     file: str
     cb: Mapping[Buffer, tt.CircularBuffer]
     tensors: Mapping[Home, tt.Tensor]
+    channels: Mapping[Value, Channel]
     dst_slots: int
     share: Share
     height: int = field(default=1, init=False)  # how many rows of tiles the present turn of `rows` takes
@@ -47,13 +51,33 @@ class Kernel(ABC):
 
     def columns(self, value: Value) -> range:
         """This core's tiles of a value."""
-        return self.share.columns if self.share.columns and value.tiles > 1 else range(value.tiles)
+        return self.plan.placement.columns(value, self.share.rank)
+
+    def scalers(self) -> list[Scaler]:
+        """Those that this core's passes use."""
+        own = (each for each in self.plan.passes if self.columns(each.value))
+        used = {source for each in own for sweep in each.sweeps for source in sweep.sources}
+        return [scaler for scaler in self.plan.scalers if scaler in used]
+
+    def runs(self, each: Pass) -> Iterator[tuple[Run, tt.Index]]:
+        """This core's runs of a pass, each with the number of its repeat. Only a sum has more than one."""
+        own, first = self.columns(each.value), 0
+        own = own if each.value.op == "sum_runs" else range(bool(own))
+        for run in each.runs:
+            repeats = common(range(own.start - first, own.stop - first), range(run.repeats))
+            for turn in counted(len(repeats)):
+                yield run, repeats.start + turn
+            first += run.repeats
 
     def span(self, each: Pass, sweep: Sweep) -> range:
         """This core's tiles of a sweep."""
-        whole = range(sweep.first, sweep.first + sweep.count)
-        own = self.columns(each.value) if self.share.columns else whole
-        return range(max(whole.start, own.start), min(whole.stop, own.stop))
+        if not each.reduces:
+            return within(each, sweep, self.columns(each.value))
+        whole, parts = (
+            range(sweep.first, sweep.first + sweep.count),
+            self.plan.placement.folded.get(each.value),
+        )
+        return common(whole, parts[self.share.rank]) if parts else whole
 
     def blocks(self, each: Pass, sweep: Sweep, repeat: tt.Index = 0) -> Iterator[tuple[tt.Index, int]]:
         """The first tile and the size of each of this core's blocks."""

@@ -4,26 +4,40 @@ from collections.abc import Iterator
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.actions import Scaler
+from tensix_sim.compiler.exchanges import Exchange
 from tensix_sim.compiler.graph import View
 from tensix_sim.compiler.kernel import Kernel
 from tensix_sim.compiler.loops import blocks, counted, read_tiles
 from tensix_sim.compiler.passes import Pass, Sweep
+from tensix_sim.compiler.placement import shift_of
 from tensix_sim.compiler.plan import Held, Sink
 from tensix_sim.numerics import TILE
 
 
 class Reader(Kernel):
     def record(self) -> None:
-        loaded = [held for held in self.plan.held.values() if held.is_loaded]
-        for held in loaded:
+        own = [held for held in self.plan.held.values() if self.columns(held.value)]
+        for cb in (self.cb[held.buffer] for held in own if held.buffer.on):
+            tt.cb_reserve_back(cb, cb.pages)
+            tt.cb_push_back(cb, cb.pages)
+        for held in own:
             if held.is_permanent:
                 self._read_row(held, 0)
+        loaded = [held for held in own if held.is_loaded and not held.is_permanent]
+        exchanges = [Exchange(channel, self.share) for channel in self.channels.values()]
         for row in self.rows():
+            for exchange in exchanges:
+                exchange.open()
             for each in self.plan.passes:
                 for held in loaded:
-                    if held.first is each and not held.is_permanent:
+                    if held.first is each:
                         self._read_row(held, row)
                 self._stream(each, row)
+            for exchange in exchanges:
+                exchange.receive()
+        if exchanges:
+            tt.noc_async_write_barrier()
+            tt.noc_async_atomic_barrier()
 
     def _read_row(self, held: Held, row: tt.Index) -> None:
         value, cb, columns = held.value, self.cb[held.buffer], self.columns(held.value)
@@ -39,12 +53,11 @@ class Reader(Kernel):
                 tt.cb_push_back(cb, spare)
 
     def _stream(self, each: Pass, row: tt.Index) -> None:
-        for run in each.runs:
-            for repeat in counted(run.repeats):
-                for sweep in run.sweeps:
-                    if self.plan.streams[sweep]:
-                        for first, size in self.blocks(each, sweep, repeat):
-                            self._read_block(sweep, row, first, size)
+        for run, repeat in self.runs(each) if any(self.plan.streams[s] for s in each.sweeps) else ():
+            for sweep in run.sweeps:
+                if self.plan.streams[sweep]:
+                    for first, size in self.blocks(each, sweep, repeat):
+                        self._read_block(sweep, row, first, size)
 
     def _read_block(self, sweep: Sweep, row: tt.Index, first: tt.Index, size: int) -> None:
         streams = self.plan.streams[sweep]
@@ -70,26 +83,32 @@ class Reader(Kernel):
 
 class Writer(Kernel):
     def record(self) -> None:
-        for scaler, buffer in self.plan.scalers.items():  # the writer has nothing else to do yet
-            _make_scaler(scaler, self.cb[buffer])
+        for scaler in self.scalers():  # the writer has nothing else to do yet
+            _make_scaler(scaler, self.cb[self.plan.scalers[scaler]])
         for row in self.rows():
             for each in self.plan.passes:
                 if sinks := self.plan.sinks[each]:
                     for first, size in self._packed_blocks(each):
                         for sink in sinks:
                             self._write(sink, row, first, size)
-        with self.at(max(sink.line for sinks in self.plan.sinks.values() for sink in sinks)):
+                for twin, channel in self.channels.items():
+                    if self.plan.placement.received[twin] is each.value:
+                        Exchange(channel, self.share).send()
+        if lines := [sink.line for sinks in self.plan.sinks.values() for sink in sinks]:
+            with self.at(max(lines)):
+                tt.noc_async_write_barrier()
+        if self.channels:
             tt.noc_async_write_barrier()
+            tt.noc_async_atomic_barrier()
 
     def _packed_blocks(self, each: Pass) -> Iterator[tuple[tt.Index, int]]:
         if each.reduces:
-            yield from blocks(each.value.tiles, 1)
+            own = self.columns(each.value)
+            yield from ((own.start + tile, 1) for tile in counted(len(own)))
             return
-        offset = 0
         for sweep in each.sweeps:
             for first, size in self.blocks(each, sweep):
-                yield offset - sweep.first + first, size
-            offset += sweep.count
+                yield shift_of(each, sweep) + first, size
 
     def _write(self, sink: Sink, row: tt.Index, first: tt.Index, size: int) -> None:
         cb, start = self.cb[sink.buffer], self.row_start(sink.home, row) + first

@@ -1,10 +1,10 @@
-"""Gathers passes into launches, and gives each value that a launch touches its place in L1."""
+"""Gives each value that a launch of passes touches its place in L1."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, islice, takewhile
+from itertools import chain
 from typing import NamedTuple
 
 from tensix_sim import metal as tt
@@ -12,12 +12,10 @@ from tensix_sim.compiler.actions import Scaler, Source
 from tensix_sim.compiler.graph import RUN_TILES, Value, View, names_of
 from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.passes import Pass, Sweep
-from tensix_sim.compiler.schedule import Target, smaller_sizes
-from tensix_sim.compiler.stage import Work
-from tensix_sim.numerics import Format, ceil_div
-
-_MOST_ACTIONS = 200  # in a launch, which keeps it quick to plan and to record on every core
-_LOOKAHEAD = 6  # passes past the last that fitted; a longer launch may spill less, and so fit again
+from tensix_sim.compiler.placement import Placement
+from tensix_sim.compiler.schedule import Target
+from tensix_sim.compiler.shards import shard_shape
+from tensix_sim.numerics import Format
 
 
 class Keep(IntEnum):
@@ -89,38 +87,34 @@ class Sink(NamedTuple):
         return self.value.store_line if self.output else self.value.line
 
 
-class Share(NamedTuple):
-    """One core's rows of tiles, and its columns of tiles if the rows are split too."""
-
-    rows: range
-    columns: range | None
+class Sizes(NamedTuple):
+    block: int
+    depth: int
+    keep: Keep
 
 
 class Plan:
     """The buffers of one launch. `spilled` are its values that a later launch reads.
 
     A core takes `stack` rows of tiles at once. If that is several, a block runs down them, not along one.
+    `sent` has, for each value that is received, the buffer that it leaves from. `in_place` has the buffers
+    that are an output's shards.
     """
 
     def __init__(
-        self,
-        passes: Sequence[Pass],
-        spilled: set[Value],
-        target: Target,
-        rows: int,
-        sizes: tuple[int, int, Keep],
+        self, passes: Sequence[Pass], spilled: set[Value], target: Target, placement: Placement, sizes: Sizes
     ) -> None:
-        self.passes, self.spilled, self.target = passes, spilled, target
+        self.passes, self.spilled, self.target, self.placement = passes, spilled, target, placement
         self.block, self.depth, self.keep = sizes
-        self.rows = 1 if passes[0].value.invariant else rows
-        self.width = max(each.value.tiles for each in passes)
-        self.parts = max(1, min(self.width, target.cores // self.rows)) if self._is_elementwise() else 1
-        self.stack = min(self.block, ceil_div(self.rows, target.cores)) if self._is_one_tile_wide() else 1
+        self._shards = self._usable_shards()
+        self.stack = self._stack() if self._is_one_tile_wide() else 1
         self.buffers: list[Buffer] = []
         self.held: dict[tuple[Value, bool], Held] = {}
         self.scalers: dict[Scaler, Buffer] = {}
         self.streams: dict[Sweep, dict[View, Buffer]] = {}
         self.sinks: dict[Pass, list[Sink]] = {}
+        self.sent: dict[Value, Buffer] = {}
+        self.in_place: dict[Value, Buffer] = {}
         self.rereads: list[Value] = []
         self._reads_all_it_holds = True
         self._hold_rows()
@@ -145,15 +139,8 @@ class Plan:
             yield "it is the same for every row, so it is computed once"
         if self.rereads:
             yield f"rows of {names_of(self.rereads)} are streamed for each use: L1 has no room for them"
-        if self.parts > 1:
-            yield f"each row of tiles is split among {self.parts} cores"
-
-    def shares(self) -> list[Share]:
-        """By `core.index`; a core past the end has no work."""
-        if self.parts == 1:
-            return [Share(r, None) for r in tt.split_work_to_cores(self.target.schedule.grid, self.rows) if r]
-        parts = tt.split_work_to_cores((self.parts, 1), self.width)
-        return [Share(range(row, row + 1), columns) for row in range(self.rows) for columns in parts]
+        if shards := [buffer.on.name for buffer in self.buffers if buffer.on]:
+            yield f"each core uses its shard of {', '.join(shards)} where it lies"
 
     def block_of(self, each: Pass) -> int:
         return min(self.block, RUN_TILES) if each.value.op == "sum_runs" else self.block
@@ -167,16 +154,40 @@ class Plan:
         held = self.held_for(each, source)
         return held.buffer if held else self.streams[sweep][source]
 
-    def _is_elementwise(self) -> bool:
-        """Whether cores can share a row: no tile needs another column's, and no scalar is written."""
-        for each in self.passes:
-            value = each.value
-            is_written = value.output or value in self.spilled
-            if not value.is_tilewise or (value.tiles != self.width and (value.tiles > 1 or is_written)):
-                return False
-            if not all(view.is_whole or not view.step for view in each.views):
-                return False
-        return True
+    def _usable_shards(self) -> dict[Home, tuple[int, int]]:
+        """The shape of the shards of each tensor that lies just where its tiles are used."""
+        loads = {
+            view.value: view.value.home
+            for each in self.passes
+            for view in each.views
+            if view.value.op == "load"
+        }
+        stores = {
+            each.value: each.value.output for each in self.passes if each.value.output and not each.reduces
+        }
+        return {
+            home: shape
+            for value, home in (loads | stores).items()
+            if (shape := shard_shape(home, self.placement.grid)) and self.placement.lies_in_place(value, home)
+        }
+
+    def _stack(self) -> int:
+        """Whole stacks fill a shard, whose pages are those of its buffer."""
+        most = min(self.block, self.placement.most_rows)
+        heights = [height for height, _ in self._shards.values()]
+        return max(stack for stack in range(1, most + 1) if not any(height % stack for height in heights))
+
+    def _on_shard(self, value: Value, home: Home, direct: bool = False) -> Buffer | None:
+        """The buffer that is the value's shard, if it lies in place and has none yet."""
+        if home not in self._shards or any(buffer.on is home for buffer in self.buffers):
+            return None
+        if not self.placement.lies_in_place(value, home):
+            return None
+        height, width = self._shards[home]
+        self.buffers.append(
+            Buffer(home.name, home.format, width * self.stack, height // self.stack, direct, home)
+        )
+        return self.buffers[-1]
 
     def _is_one_tile_wide(self) -> bool:
         """Whether each pass takes one tile of each operand to one tile of its value."""
@@ -185,11 +196,11 @@ class Plan:
             for each in self.passes
         )
 
-    def _tiles(self, count: int) -> int:
-        """The most that one core takes at once of `count` adjacent tiles, in all the rows of a stack."""
+    def _tiles(self, value: Value, count: int) -> int:
+        """The most that one core takes at once of `count` tiles that serve `value`, in a whole stack."""
         if self.stack > 1:
             return self.stack
-        return count if self.parts == 1 else min(count, ceil_div(self.width, self.parts))
+        return min(count, self.placement.most_tiles(value)) if value in self.placement.cuts else count
 
     def _new(self, name: str, fmt: Format, batch: int, depth: int = 1, direct: bool = False) -> Buffer:
         self.buffers.append(Buffer(name, fmt, batch, depth, direct))
@@ -205,7 +216,7 @@ class Plan:
         for key in sorted(uses, key=lambda key: computed.get(key[0], -1)):
             value, direct = key
             views, first, last = [view for _, view in uses[key]], uses[key][0][0], uses[key][-1][0]
-            tiles, is_permanent = self._tiles(value.tiles), False
+            tiles, is_permanent, is_loaded = self._tiles(value, value.tiles), False, False
             if value in computed:
                 first = computed[value]
                 self._reads_all_it_holds &= _covers(views, self.target)
@@ -215,23 +226,38 @@ class Plan:
                 free = next((buffer for buffer in alike if busy_until[buffer] < first), None)
                 buffer = free or self._new(value.name, value.format, tiles, direct=direct)
                 busy_until[buffer] = last
+            elif origin := self.placement.received.get(value):
+                self._reads_all_it_holds &= _covers(views, self.target) and value not in self.sent
+                buffer = self._new(f"{value.name}.received", value.format, tiles, direct=direct)
+                self.sent[value] = self._new(
+                    f"{value.name}.sent", value.format, self.placement.most_tiles(origin)
+                )
+            elif (
+                value.op == "load"
+                and _covers(views, self.target)
+                and (shard := self._on_shard(value, value.home, direct))
+            ):
+                buffer = shard
             elif level := self._level_to_hold(value, views):
-                if self.keep < level and all(view.step for view in views):
+                if self.keep < level and all(view.step for view in views) and not self.placement.received:
                     self.rereads.append(value)
                     continue
-                is_permanent = level is Keep.INVARIANTS
+                is_permanent, is_loaded = level is Keep.INVARIANTS, True
                 depth = self.depth if self.keep is Keep.ROWS_AHEAD and not is_permanent else 1
                 batch = 1 if is_permanent and self.stack > 1 else tiles
                 buffer = self._new(value.name, value.format, batch, depth, direct)
             else:
                 continue
             span = (self.passes[first], self.passes[last])
-            self.held[key] = Held(value, buffer, *span, value not in computed, is_permanent)
+            self.held[key] = Held(value, buffer, *span, is_loaded, is_permanent)
 
     def _level_to_hold(self, value: Value, views: list[View]) -> Keep:
         """From which level on a row from a tensor is held; `NOTHING` if that would gain nothing."""
-        if value.invariant and self.rows > 1:
+        if value.invariant and not self.passes[0].value.invariant:
             return Keep.INVARIANTS
+        if self.placement.received:  # a reader that waits for other cores can stream nothing meanwhile
+            self._reads_all_it_holds &= _covers(views, self.target)
+            return Keep.ROWS
         is_reread = any(not view.step for view in views) or sum(view.tiles for view in views) > value.tiles
         return Keep.ROWS if is_reread and _covers(views, self.target) else Keep.NOTHING
 
@@ -241,9 +267,13 @@ class Plan:
             for sweep in each.sweeps:
                 self._add_inputs(each, sweep, shared)
             value = each.value
-            batch = 1 if each.reduces else min(self.block, self._tiles(max(s.count for s in each.sweeps)))
+            batch = (
+                1 if each.reduces else min(self.block, self._tiles(value, max(s.count for s in each.sweeps)))
+            )
             self.sinks[each] = []
-            if output := value.output:
+            if value.output and (shard := self._on_shard(value, value.output)):
+                self.in_place[value] = shard
+            elif output := value.output:
                 buffer = self._new(output.name, output.format, batch, self.depth)
                 self.sinks[each].append(Sink(buffer, value, output))
             if value in self.spilled:
@@ -262,7 +292,10 @@ class Plan:
                 if key not in shared:
                     shared[key] = self._new(value.name, value.format, 1, self.depth, direct)
                 buffer = streams[source] = shared[key]
-                buffer.batch = max(buffer.batch, min(self.block_of(each), self._tiles(sweep.count)))
+                buffer.batch = max(
+                    buffer.batch,
+                    min(self.block_of(each), self._tiles(value if each.reduces else each.value, sweep.count)),
+                )
 
 
 def _covers(views: list[View], target: Target) -> bool:
@@ -271,43 +304,3 @@ def _covers(views: list[View], target: Target) -> bool:
     if any(view.is_whole for view in views) or value.tiles * value.format.tile_bytes > target.l1_bytes:
         return True
     return len({tile for view in views for tile in view.tiles_read()}) == value.tiles
-
-
-def next_passes(work: Work) -> list[Pass]:
-    """Those that one launch could take: up to a value with its own launch, a change of Dst's width, or a
-    load of what they store.
-    """
-    kind = (work.next.invariant, work.next.format)
-    alike = takewhile(lambda v: not v.own_launch and (v.invariant, v.format) == kind, work.pending)
-    passes = [work.passes[value] for value in islice(alike, _MOST_ACTIONS)]
-    passes = list(takewhile(lambda each: not each.loads_any(other.value for other in passes), passes))
-    return passes[: _most_passes(passes)]
-
-
-def plan_launch(work: Work) -> Plan:
-    """The launch that takes as many of the next passes as fit."""
-    passes, target = next_passes(work), work.target
-
-    def plan(count: int, block: int, depth: int, keep: Keep) -> Plan:
-        spilled = work.read_outside([each.value for each in passes[:count]])
-        return Plan(passes[:count], spilled, target, work.layout.tile_rows, (block, depth, keep))
-
-    for block, depth in smaller_sizes(target.block, target.depth):
-        if (first := plan(1, block, depth, Keep.NOTHING)).fits:
-            break
-    else:
-        raise target.overflow(first.name, work.next.line, first.bytes, len(first.buffers))
-    count = 1
-    for tried in range(2, len(passes) + 1):
-        if tried <= count + _LOOKAHEAD and plan(tried, block, depth, Keep.NOTHING).fits:
-            count = tried
-    return next(best for keep in reversed(Keep) if (best := plan(count, block, depth, keep)).fits)
-
-
-def _most_passes(passes: Sequence[Pass]) -> int:
-    actions = 0
-    for count, each in enumerate(passes):
-        actions += sum(len(sweep.actions) + 2 for sweep in each.sweeps)
-        if actions > _MOST_ACTIONS:
-            return count
-    return len(passes)
