@@ -24,10 +24,7 @@ class Compute(Kernel):
         # In ttnn 0.63 Wormhole's FPU keeps tf32's bits only if it starts up with an fp32 buffer.
         src_b = next((cb for cb in (src_a, src_b, *self.cb.values()) if cb.format is Format.FP32), src_b)
         self._units = Units(src_a, src_b, out)
-        permanent = [
-            held.buffer for held in plan.held.values() if held.is_permanent and self.columns(held.value)
-        ]
-        self._wait([*map(plan.scalers.__getitem__, self.scalers()), *permanent])
+        self._wait([plan.scalers[scaler] for scaler in self.scalers()])
         self._units.before_loop([n for each in own for n in self._needs(each) + _ending(each)])
         for _ in self.rows():
             for zone, passes in groupby(own, key=lambda each: each.value.zone):
@@ -72,10 +69,8 @@ class Compute(Kernel):
         return needs + [pack_format(cb) for cb in self._outputs(each)]
 
     def _pass(self, each: Pass) -> None:
-        operands = [held for view in each.views if (held := self.plan.held_for(each, view))]
-        operands = [
-            held for held in dict.fromkeys(operands) if not held.is_permanent and self.columns(held.value)
-        ]
+        found = list(dict.fromkeys(self.plan.held_for(each, view) for view in each.views))
+        operands = [held for held in found if held and self.columns(held.value)]
         self._wait([held.buffer for held in operands if not _is_arriving(held, each)])
         self._reserve(self._kept(each))
         if each.reduces:
@@ -88,7 +83,7 @@ class Compute(Kernel):
         self._units.require(_ending(each))
         self._push(self._kept(each))
         self._wait([held.buffer for held in operands if _is_arriving(held, each)])
-        self._pop([held.buffer for held in operands if held.last is each])
+        self._pop([held.buffer for held in operands if held.last is each and not held.is_permanent])
 
     def _reduce(self, each: Pass, run: Run, repeat: tt.Index) -> None:
         tt.tile_regs_acquire()

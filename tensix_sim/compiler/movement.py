@@ -14,30 +14,9 @@ from tensix_sim.compiler.plan import Held, Sink
 from tensix_sim.numerics import TILE
 
 
-class Reader(Kernel):
-    def record(self) -> None:
-        own = [held for held in self.plan.held.values() if self.columns(held.value)]
-        for cb in (self.cb[held.buffer] for held in own if held.buffer.on):
-            tt.cb_reserve_back(cb, cb.pages)
-            tt.cb_push_back(cb, cb.pages)
-        for held in own:
-            if held.is_permanent:
-                self._read_row(held, 0)
-        loaded = [held for held in own if held.is_loaded and not held.is_permanent]
-        exchanges = [Exchange(channel, self.share) for channel in self.channels.values()]
-        for row in self.rows():
-            for exchange in exchanges:
-                exchange.open()
-            for each in self.plan.passes:
-                for held in loaded:
-                    if held.first is each:
-                        self._read_row(held, row)
-                self._stream(each, row)
-            for exchange in exchanges:
-                exchange.receive()
-        if exchanges:
-            tt.noc_async_write_barrier()
-            tt.noc_async_atomic_barrier()
+class _Mover(Kernel):
+    def _own_held(self) -> list[Held]:
+        return [held for held in self.plan.held.values() if self.columns(held.value)]
 
     def _read_row(self, held: Held, row: tt.Index) -> None:
         value, cb, columns = held.value, self.cb[held.buffer], self.columns(held.value)
@@ -51,6 +30,39 @@ class Reader(Kernel):
             if spare := held.buffer.batch - tiles:
                 tt.cb_reserve_back(cb, spare)
                 tt.cb_push_back(cb, spare)
+
+    def _read(self, view: View, cb: tt.CircularBuffer, row: tt.Index, first: tt.Index, size: int) -> None:
+        home = view.value.home
+
+        def page(tile: tt.Index) -> tt.Index:
+            down, along = self.position(first + tile)
+            return self.row_start(home, row + down) + view.tile(along)
+
+        read_tiles(cb, self.tensors[home], size, page)
+
+
+class Reader(_Mover):
+    def record(self) -> None:
+        own = self._own_held()
+        for cb in (self.cb[held.buffer] for held in own if held.buffer.on):
+            tt.cb_reserve_back(cb, cb.pages)
+            tt.cb_push_back(cb, cb.pages)
+        exchanges = {twin: Exchange(channel, self.share) for twin, channel in self.channels.items()}
+        for row in self.rows():
+            for exchange in exchanges.values():
+                exchange.open()
+            for each in self.plan.passes:
+                arriving = [held for held in own if held.first is each and not held.is_permanent]
+                for held in arriving:
+                    if held.is_loaded:
+                        self._read_row(held, row)
+                for held in arriving:
+                    if held.value in exchanges:
+                        exchanges[held.value].receive()
+                self._stream(each, row)
+        if exchanges:
+            tt.noc_async_write_barrier()
+            tt.noc_async_atomic_barrier()
 
     def _stream(self, each: Pass, row: tt.Index) -> None:
         for run, repeat in self.runs(each) if any(self.plan.streams[s] for s in each.sweeps) else ():
@@ -71,20 +83,14 @@ class Reader(Kernel):
             with self.at(view.value.line):
                 tt.cb_push_back(self.cb[buffer], buffer.batch)
 
-    def _read(self, view: View, cb: tt.CircularBuffer, row: tt.Index, first: tt.Index, size: int) -> None:
-        home = view.value.home
 
-        def page(tile: tt.Index) -> tt.Index:
-            down, along = self.position(first + tile)
-            return self.row_start(home, row + down) + view.tile(along)
-
-        read_tiles(cb, self.tensors[home], size, page)
-
-
-class Writer(Kernel):
+class Writer(_Mover):
     def record(self) -> None:
         for scaler in self.scalers():  # the writer has nothing else to do yet
             _make_scaler(scaler, self.cb[self.plan.scalers[scaler]])
+        for held in self._own_held():
+            if held.is_permanent:
+                self._read_row(held, 0)
         for row in self.rows():
             for each in self.plan.passes:
                 if sinks := self.plan.sinks[each]:

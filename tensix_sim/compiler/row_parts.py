@@ -15,16 +15,21 @@ from tensix_sim.compiler.passes import Pass, Run, Sweep
 from tensix_sim.compiler.placement import Cuts, Placement, Share, widest, within
 from tensix_sim.numerics import TILE, ceil_div
 
+_MOST_AT_THE_ROOT = 16  # up to here, a second gather takes longer than the root takes alone
+
 
 class Unsplittable(Exception):
     """Its text says why."""
 
 
 class RowParts:
-    """`passes` are the given ones, reading copies of the values that are needed away from where they lie."""
+    """`passes` are the given ones, reading copies of the values that are needed away from where they lie.
 
-    def __init__(self, passes: Sequence[Pass], parts: Cuts) -> None:
-        self._parts, self._width = parts, widest(passes)
+    With `in_stages`, a tree that is spread over many cores is gathered to a few of them before the root.
+    """
+
+    def __init__(self, passes: Sequence[Pass], parts: Cuts, in_stages: bool) -> None:
+        self._parts, self._width, self._in_stages = parts, widest(passes), in_stages
         self._cuts: dict[Value, Cuts] = {}
         self._received: dict[Value, Value] = {}
         self._folded: dict[Value, Cuts] = {}
@@ -46,8 +51,7 @@ class RowParts:
             self._place(each, self._at_root(value.tiles), _hulls(each, self._at_root(value.args[0].tiles)))
         elif value.op == "sum_runs":
             runs = _coarser(self._parts, RUN_TILES)
-            inputs = tuple(range(r.start * RUN_TILES, min(r.stop * RUN_TILES, self._width)) for r in runs)
-            self._place(each, runs, _hulls(each, inputs))
+            self._place(each, runs, _hulls(each, _finer(runs, RUN_TILES, self._width)))
         elif value.op in ("max", "lane_max"):
             self._add_maximum(each)
         else:
@@ -62,6 +66,11 @@ class RowParts:
             is_local = all(self._lies(row, needs[row]) for row in rows if row in self._computed)
             if max(cut.stop for cut in cuts) == value.tiles and is_local:
                 break
+        is_tree = rows and all(ceil_div(row.tiles, 2) == value.tiles for row in rows)
+        if self._in_stages and is_tree and not is_local and sum(map(bool, leader)) > _MOST_AT_THE_ROOT:
+            size = 1 << (rows[0].tiles.bit_length() // 2)
+            cuts = _coarser(_finer(_coarser(leader, size), size, rows[0].tiles), 2)
+            needs = _hulls(each, cuts)
         if len(cuts[0]) == value.tiles and any(row.tiles == self._width for row in (value, *rows)):
             raise Unsplittable(f"line {value.line} moves elements between the parts of a row")
         self._place(each, cuts, needs)
@@ -109,6 +118,10 @@ class RowParts:
 def _coarser(cuts: Cuts, size: int) -> Cuts:
     """Each `size` tiles become one, on the core that has the first of them."""
     return tuple(range(ceil_div(cut.start, size), ceil_div(cut.stop, size)) for cut in cuts)
+
+
+def _finer(cuts: Cuts, size: int, tiles: int) -> Cuts:
+    return tuple(range(min(cut.start * size, tiles), min(cut.stop * size, tiles)) for cut in cuts)
 
 
 def _hulls(each: Pass, cuts: Cuts) -> dict[Value, Cuts]:

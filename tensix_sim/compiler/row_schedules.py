@@ -205,12 +205,15 @@ def _by_row_parts(work: Work) -> Stage | Declined:
         (shares, parts), why = teams, "the rows are long and few"
     else:
         return Declined()
-    try:
-        split = RowParts(passes, parts)
-    except Unsplittable as obstacle:
-        return Declined(str(obstacle))
-    placement = split.placement(grid, shares)
-    if (gathers := sum(not placement.is_broadcast(twin) for twin in placement.received)) > _MOST_GATHERS:
+    for in_stages in (True, False):
+        try:
+            split = RowParts(passes, parts, in_stages)
+        except Unsplittable as obstacle:
+            return Declined(str(obstacle))
+        placement = split.placement(grid, shares)
+        if (gathers := sum(not placement.is_broadcast(twin) for twin in placement.received)) <= _MOST_GATHERS:
+            break
+    else:
         return Declined(f"it would gather {gathers} times, and there are semaphores for {_MOST_GATHERS}")
     plan = partial(Plan, split.passes, _spilled(work, passes), target, placement)
     if not (best := _fullest(plan, target.block, target.depth)):
