@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tensix_sim import isa
 from tests.compiler.helpers import compiled, executed, recorded, run
 
 RAGGED = {"rows": 150, "k": 170, "n": 230}
@@ -60,3 +61,86 @@ def test_a_huge_matmul_records_little_and_has_large_blocks():
     result = compiled("matmul", dict.fromkeys(("rows", "k", "n"), 16384), grid=(8, 8))
     assert recorded(result) < 120
     assert any("8x8 tiles" in note for note in result.notes)
+
+
+def linear(rows, k, n, after="", fidelity="", out="bf16"):
+    """`x @ w`, and then `after`, which has a bias in v1, a residual in v2 and a scalar for each row in s0."""
+    lines = [
+        f".input x bf16 [{rows}, {k}] | .input w bfp8 [{k}, {n}] default=weight | .input b bf16 [{n}]",
+        f".input r bf16 [{rows}, {n}] | .input c bf16 [{rows}, 1] | .output y {out} [{rows}, {n}]",
+        f"load v0, x | load v1, b | load v2, r | load s0, c | matmul.put v0, v0, w{fidelity}",
+        f"{after} | store y, v0",
+    ]
+    return isa.assemble("\n".join(lines).replace("|", "\n"), "test.tasm")
+
+
+EPILOGUES = {
+    "bias": "vec.add v0, v0, v1",
+    "bias, activation, residual": "vec.add v0, v0, v1 | map.silu v0, v0 | vec.add v0, v2, v0",
+    "scalar": "vecscalar.mul v0, v0, s0",
+    "square": "vec.mul v0, v0, v0",
+}
+
+
+@pytest.mark.parametrize("after", EPILOGUES.values(), ids=EPILOGUES)
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+def test_what_follows_a_matmul_runs_in_its_launch(after, precision):
+    program = linear(150, 170, 100, after)
+    alone = run(program, precision=precision)
+    assert len(alone.summary.launches) == 1
+    assert alone.accuracy["y"].rel_rms < 0.012
+    for schedule in ({"grid": (2, 2), "block": 1}, {"grid": (1, 2), "block": 2}, {"grid": (3, 1)}):
+        other = run(program, precision=precision, compare=False, **schedule)
+        np.testing.assert_array_equal(other.outputs["y"], alone.outputs["y"])
+
+
+def test_a_fused_bias_gives_the_bits_of_a_launch_of_its_own():
+    fused, apart = (run(linear(70, 170, 100, EPILOGUES["bias"]), fuse=flag) for flag in (True, False))
+    assert len(apart.summary.launches) == 2
+    np.testing.assert_array_equal(fused.outputs["y"], apart.outputs["y"])
+
+
+def test_a_matmuls_fidelity_is_its_own():
+    def fidelities(after):
+        launches = compiled(linear(32, 64, 64, after, ", fidelity=LoFi")).launches
+        return [str(launch.settings.fidelity) for launch in launches]
+
+    assert fidelities(EPILOGUES["bias"]) == ["LoFi"]
+    assert fidelities(EPILOGUES["square"]) == ["LoFi", "HiFi4"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "memory", "schedule"),
+    [
+        ((300, 170, 100), {"x": "height_sharded", "y": "height_sharded"}, "matmul-rows"),
+        ((32, 700, 300), {"x": "width_sharded", "y": "width_sharded"}, "matmul-columns"),
+        ((130, 170, 230), {"x": "block_sharded", "y": "block_sharded"}, "matmul-2d"),
+    ],
+)
+@pytest.mark.parametrize("after", ["", EPILOGUES["bias"]])
+def test_a_sharded_output_is_packed_where_it_lies(sizes, memory, schedule, after):
+    program, options = linear(*sizes, after), {"grid": (3, 2), "memory": memory}
+    result = compiled(program, **options)
+    assert result.chosen == (schedule,)
+    assert executed(result, "noc_async_write_page") == 0
+    np.testing.assert_array_equal(run(program, **options).outputs["y"], run(program).outputs["y"])
+
+
+GRAM = """
+.input x bf16 [{rows}, 40]
+.scratch t bf16 [{groups}, {each}, 40]
+.output y bf16 [{rows}, {each}]
+load v0, x
+map.relu v1, v0
+store t, v1
+load v2, t
+vec.add v0, v0, v2
+matmul.put v0, v0, t, transpose=true
+store y, v0
+"""
+
+
+@pytest.mark.parametrize(("groups", "each"), [(1, 70), (3, 41), (2, 64)])
+def test_the_right_operand_may_be_computed(groups, each):
+    program = isa.assemble(GRAM.format(rows=groups * each, groups=groups, each=each))
+    assert run(program, grid=(2, 2)).accuracy["y"].rel_rms < 0.01
