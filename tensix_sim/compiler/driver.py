@@ -2,19 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from tensix_sim import metal as tt
 from tensix_sim.chip import Chip
 from tensix_sim.compiler.catalog import FOR_OWN_LAUNCH, FOR_PASSES
 from tensix_sim.compiler.fusion import Fused, fuse
-from tensix_sim.compiler.graph import Value, names_of
+from tensix_sim.compiler.graph import Value
 from tensix_sim.compiler.layout import Array, Home, RowLayout
 from tensix_sim.compiler.lowering import lower
 from tensix_sim.compiler.passes import pass_for
 from tensix_sim.compiler.schedule import Schedule, Target
-from tensix_sim.compiler.stage import Choice, Work, choose
+from tensix_sim.compiler.stage import Choice, Stage, Work, choose
 from tensix_sim.isa import Bound
 from tensix_sim.numerics import ceil_div
 
@@ -55,8 +55,9 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
     _give_scratch_homes(values, layout)
     work = _all_work(values, fused, target, layout)
     choices = list(_choices(work))
+    if _keep_in_l1([choice.stage for choice in choices], values, work):
+        choices = list(_choices(work))  # the same plans, with the new homes
     stages = [choice.stage for choice in choices]
-    _keep_in_l1([value for stage in stages for value in _left_by(stage.values, work)], choices, target)
     launches: list[tt.Program] = []
     notes, chosen = [], []
     for choice in choices:
@@ -110,19 +111,31 @@ def _choices(work: Work) -> Iterator[Choice]:
         work = replace(work, pending=[value for value in work.pending if value not in done])
 
 
-def _left_by(values: Sequence[Value], work: Work) -> list[Value]:
-    """Those of a stage's values that it leaves in their homes for later launches."""
-    outside = work.read_outside(values)
-    return [value for value in values if value in outside]
+def _intermediates(stage: Stage, work: Work) -> list[tuple[str, Home]]:
+    """What a stage leaves for later ones, by its name in the program: registers, and scratch tensors."""
+    spilled = work.read_outside(stage.values)
+    registers = [(value.name, value.home) for value in stage.values if value in spilled]
+    stored = [value.output for value in stage.values if value.output and not value.output.is_output]
+    return registers + [(home.name, home) for home in stored if home.name not in work.target.schedule.memory]
 
 
-def _keep_in_l1(values: list[Value], choices: list[Choice], target: Target) -> None:
-    """Moves homes to L1 while they fit in what every launch leaves free on the grid's cores."""
-    spare = target.l1_bytes - max((choice.stage.bytes for choice in choices), default=0)
-    for value in values:
-        size = ceil_div(value.home.tile_rows * value.tiles, target.cores) * value.format.tile_bytes
+def _keep_in_l1(stages: list[Stage], values: list[Value], work: Work) -> bool:
+    """Moves intermediates to L1 while they fit in what every launch leaves free. True if any do."""
+    target, names = work.target, set()
+    spare = target.l1_bytes - max((stage.bytes for stage in stages), default=0)
+    for _, home in (pair for stage in stages for pair in _intermediates(stage, work)):
+        size = ceil_div(home.tile_rows * home.tile_columns, target.cores) * home.format.tile_bytes
         if size <= spare:
-            value.home, spare = replace(value.home, memory="l1"), spare - size
+            names.add(home.name)
+            spare -= size
+
+    def moved(home: Home) -> Home:
+        return replace(home, memory="l1") if home.name in names else home
+
+    for value in values:
+        value.home, value.matrices = moved(value.home), tuple(map(moved, value.matrices))
+        value.output = value.output and moved(value.output)
+    return bool(names)
 
 
 def _notes(choice: Choice, launch: tt.Program, work: Work) -> Iterator[str]:
@@ -134,5 +147,5 @@ def _notes(choice: Choice, launch: tt.Program, work: Work) -> Iterator[str]:
     if launch.settings.full_sync and not target.schedule.full_sync:
         yield "half of Dst is too small for it, so it uses full sync"
     for memory in ("l1", "dram"):
-        if left := [value for value in _left_by(stage.values, work) if value.home.memory == memory]:
-            yield f"it leaves {names_of(left)} in {memory.upper()} for a later launch"
+        if left := [name for name, home in _intermediates(stage, work) if home.memory == memory]:
+            yield f"it leaves {', '.join(dict.fromkeys(left))} in {memory.upper()} for a later launch"

@@ -39,7 +39,7 @@ class Stage(Protocol):
     """A schedule's plan for the next value, and for any others that it takes along.
 
     It reads its operands from their `home`. It writes a value to its `output` if it has one, and to its
-    `home` if a later launch reads it. Homes may move to L1 after planning, so only `launches` looks at them.
+    `home` if a later launch reads it.
     """
 
     @property

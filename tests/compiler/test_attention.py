@@ -3,7 +3,7 @@ import pytest
 
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import BadInput
-from tensix_sim.metal.program import recorded_streams
+from tensix_sim.metal.launching import recorded_streams
 from tests.compiler.helpers import compiled, executed, normal, recorded, run
 
 
@@ -58,7 +58,9 @@ def test_a_late_large_score_rescales_the_earlier_sums():
 
 
 def test_causal_attention_skips_nearly_half_of_the_scores_and_loads_cores_alike():
-    full, causal = (compiled(attention(4, 2, 4096, 4096, 64, causal=flag), grid=(8, 8)) for flag in (False, True))
+    full, causal = (
+        compiled(attention(4, 2, 4096, 4096, 64, causal=flag), grid=(8, 8)) for flag in (False, True)
+    )
     assert 0.5 < executed(causal, "exp_tile") / executed(full, "exp_tile") < 0.55
     (launch,) = causal.launches
     work = [streams[2].executed for streams in recorded_streams(launch).values()]
@@ -73,7 +75,10 @@ def test_decode_reads_the_cache_once_on_many_cores():
 
 
 def test_recorded_instructions_grow_with_neither_groups_nor_keys():
-    assert len({recorded(compiled(attention(g, 4, 1, seq, 64))) for g, seq in ((64, 2048), (4096, 1 << 17))}) == 1
+    assert (
+        len({recorded(compiled(attention(g, 4, 1, seq, 64))) for g, seq in ((64, 2048), (4096, 1 << 17))})
+        == 1
+    )
 
 
 def test_lower_says_when_block_format_keys_bring_the_approximate_exp():

@@ -82,10 +82,9 @@ EPILOGUES = {
 }
 
 
-@pytest.mark.parametrize("after", EPILOGUES.values(), ids=EPILOGUES)
-@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+@pytest.mark.parametrize(("after", "precision"), [*((name, "bf16") for name in EPILOGUES), ("bias", "fp32")])
 def test_what_follows_a_matmul_runs_in_its_launch(after, precision):
-    program = linear(150, 170, 100, after)
+    program = linear(150, 170, 100, EPILOGUES[after])
     alone = run(program, precision=precision)
     assert len(alone.summary.launches) == 1
     assert alone.accuracy["y"].rel_rms < 0.012

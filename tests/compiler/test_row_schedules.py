@@ -61,7 +61,11 @@ def test_shards_are_used_where_they_lie(name, defines, memory, schedule):
 @pytest.mark.parametrize(
     ("program", "options", "reason"),
     [
-        ("rmsnorm", {"defines": {"rows": 32, "cols": 1024}, "precision": "fp32"}, "adds its tiles one after another"),
+        (
+            "rmsnorm",
+            {"defines": {"rows": 32, "cols": 1024}, "precision": "fp32"},
+            "adds its tiles one after another",
+        ),
         (one_to_one("hadamard v0, v0 | store y, v0", 32, 1024), {}, "moves elements between the parts"),
         ("rmsnorm", {"defines": {"rows": 512, "cols": 256}}, "exchanges for each row would take longer"),
     ],
