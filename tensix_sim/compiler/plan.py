@@ -253,13 +253,15 @@ class Plan:
 
     def _level_to_hold(self, value: Value, views: list[View]) -> Keep:
         """From which level on a row from a tensor is held; `NOTHING` if that would gain nothing."""
+        if not _covers(views, self.target):
+            self._reads_all_it_holds &= not self.placement.received
+            return Keep.NOTHING
         if value.invariant and not self.passes[0].value.invariant:
             return Keep.INVARIANTS
         if self.placement.received:  # a reader that waits for other cores can stream nothing meanwhile
-            self._reads_all_it_holds &= _covers(views, self.target)
             return Keep.ROWS
         is_reread = any(not view.step for view in views) or sum(view.tiles for view in views) > value.tiles
-        return Keep.ROWS if is_reread and _covers(views, self.target) else Keep.NOTHING
+        return Keep.ROWS if is_reread else Keep.NOTHING
 
     def _add_streams(self) -> None:
         shared: dict[tuple[Value, bool, int], Buffer] = {}

@@ -105,7 +105,7 @@ def test_tensors_may_lie_in_l1(memory):
 
 
 def test_elementwise_work_splits_one_row_over_the_grid():
-    program = one_to_one("map.relu v0, v0 | store y, v0", 5, 100, formats=("bf16", "bfp8"))
+    program = one_to_one("map.relu v0, v0 | store y, v0", 5, 170, formats=("bf16", "bfp8"))
     shared = run(program, grid=(3, 1))
     assert len(shared.summary.cores) == 3
     np.testing.assert_array_equal(shared.outputs["y"], run(program).outputs["y"])
