@@ -69,10 +69,9 @@ class Case:
         )
 
 
-def software(chip: str, date: str) -> dict[str, int]:
-    """The SFPU costs that differed from today's on `date`."""
-    preset = load_chip(chip)
-    return {key: preset[dated] for key, dated in preset.dated_keys(date[:7]).items()} if date else {}
+def software(date: str) -> dict[str, int]:
+    """Selects the SFPU library of `date`, if that is known."""
+    return {"software.month": int(date[:7].replace("-", ""))} if date else {}
 
 
 def open_grid(width: int, height: int) -> dict[str, int]:
@@ -92,7 +91,7 @@ def model_card(row: Row) -> tuple[tuple[int, int], dict[str, int]]:
         if word in report and row.number("cores") <= prod(known):
             grid = known
     banks = {"dram.banks": 7} if "p100" in report else {}
-    return grid, ROOMY_L1 | banks | software(row["chip"], _MODELS_PROFILED)
+    return grid, ROOMY_L1 | banks | software(_MODELS_PROFILED)
 
 
 def tile_shape(rows: int, cols: int) -> tuple[int, int]:

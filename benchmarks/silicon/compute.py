@@ -12,7 +12,7 @@ _SFPU_BINARY = {"sfpu_add": "add_binary_tile", "sfpu_sub": "sub_binary_tile", "s
 
 
 def _repeated(row: Row, build: Callable[[int], tt.Program]) -> Case:
-    overrides = ROOMY_L1 | software(row["chip"], row.get("date", ""))
+    overrides = ROOMY_L1 | software(row.get("date", ""))
     return Case(row["chip"], build(2), overrides, warm_up=build(1))
 
 

@@ -27,9 +27,6 @@ _BINARY = {
     "sub": (tt.sub_init, tt.sub_tiles),
     "mul": (tt.mul_init, tt.mul_tiles),
 }
-# Functions that the simulator lacks, and the routine of like structure that is timed in their place.
-_STAND_INS = {"neg": "negative", "atan": "gelu", "erf": "gelu", "erfc": "gelu", "sin": "tanh", "cos": "tanh"}
-_STAND_INS |= dict.fromkeys(("gtz", "ltz", "eqz", "where_tss"), "relu")
 
 
 def read_blocks(streams: Sequence[Stream], share: range, block: int) -> None:
@@ -69,11 +66,10 @@ def _sfpu_calls(name: str) -> tuple[Callable[[], None], Callable[[int], None]]:
     """A function's init and call."""
     if name.endswith("_unary_sfpu"):
         return tt.binop_with_scalar_tile_init, partial(tt.add_unary_tile, scalar=1.0)
-    name = _STAND_INS.get(name, name)
+    if name == "where_tss":  # its two scalars are taken to be in Dst already
+        return tt.where_tile_init, lambda slot: tt.where_tile("bf16", slot, 1, 2, slot)
     if not hasattr(tt, f"{name}_tile_init"):
-        raise bad_input(
-            "no-cost", f"the simulator has no SFPU function '{name}', nor one to time in its place"
-        )
+        raise bad_input("no-cost", f"the simulator has no SFPU function '{name}'")
     return getattr(tt, f"{name}_tile_init"), getattr(tt, f"{name}_tile")
 
 
@@ -142,7 +138,7 @@ def relu_pipeline(row: Row) -> Case:
 def exp_interleaved(row: Row) -> Case:
     p = tt.Program((row.number("grid_x"), row.number("grid_y")), fp32_dest=row["format"] == "fp32")
     _unary_program(row, p, "exp", tt.split_work_to_cores(p.grid, row.number("tiles"), row_wise=False), 1, 2)
-    return Case(row["chip"], p, ROOMY_L1 | open_grid(*p.grid) | software(row["chip"], row["sweep"]))
+    return Case(row["chip"], p, ROOMY_L1 | open_grid(*p.grid) | software(row["sweep"]))
 
 
 def dram_copy(row: Row) -> Case:

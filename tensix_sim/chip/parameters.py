@@ -22,6 +22,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "cycles": (Annotated[float, msgspec.Meta(ge=0, le=1e9)], "a number from 0 to 10^9"),
     "rate": (Annotated[float, msgspec.Meta(ge=1e-6, le=1e12)], "a positive number from 10^-6 to 10^12"),
     "speed": (Annotated[float, msgspec.Meta(ge=1e-6)], "a positive number, or inf"),
+    "month": (Annotated[int, msgspec.Meta(ge=200001, le=999912)], "a year and a month, such as 202506"),
     "list": (list[_Whole], "a list of whole numbers, such as [3, 7]"),
     "points": (
         list[Annotated[list[_Whole], msgspec.Meta(min_length=2, max_length=2)]],
@@ -101,17 +102,14 @@ class Chip:
     def dram_bytes(self) -> int:
         return int(self["dram.banks"] * self["dram.bank_bytes"])
 
-    def dated_keys(self, month: str) -> dict[str, str]:
-        """For each SFPU key whose cost differed in the library of `month` (YYYY-MM), that cost's key."""
-        dated = filter(None, map(_DATED.fullmatch, sorted(self.parameters, reverse=True)))
-        return {f"sfpu{key[3]}": key[0] for key in dated if month <= f"{key[1]}-{key[2]}"}
-
     def workers(self, lines: Literal["columns", "rows"]) -> list[int]:
         """The NoC coordinates of the columns or rows of workers that are not fused off."""
         return [line for line in self[f"grid.worker_{lines}"] if line not in self[f"grid.fused_{lines}"]]
 
     def with_parameters(self, changes: Mapping[str, Parameter], at: Location | None = None) -> "Chip":
         checked = dict(self._checked(key, parameter, at) for key, parameter in changes.items())
+        if month := checked.get("software.month"):
+            checked = self._costs_as_of(month.value, at) | checked
         # `sfpu.exp` stands for every form of exp: approximate, legacy, and so on.
         forms = {
             key: checked[plain]
@@ -119,6 +117,14 @@ class Chip:
             if key.startswith("sfpu_") and (plain := "sfpu." + key.partition(".")[2]) in checked
         }
         return replace(self, parameters={**self.parameters, **forms, **checked})
+
+    def _costs_as_of(self, month: int, at: Location | None) -> dict[str, Parameter]:
+        """The SFPU costs that differed in that month's library, each from the nearest dated table."""
+        dated = list(filter(None, map(_DATED.fullmatch, sorted(self.parameters, reverse=True))))
+        if any(self["software.month"] <= int(key[1] + key[2]) < month for key in dated):
+            message = f"this chip already has the SFPU costs of {self['software.month']}"
+            raise bad_input("bad-value", message, "set software.month on a preset", at)
+        return {f"sfpu{key[3]}": self.parameters[key[0]] for key in dated if month <= int(key[1] + key[2])}
 
     def _checked(self, key: str, parameter: Parameter, at: Location | None) -> tuple[str, Parameter]:
         key = parameter_key(key)

@@ -14,8 +14,6 @@ from tensix_sim.cli.shared import EXIT_STATUS, Answer, AsJson, Pairs, TimingOnly
 from tensix_sim.trace.files import save_trace
 from tensix_sim.views.terminal import console, print_diagnostics
 
-_STANDARD_ERROR = 2
-
 
 def ttnn(
     script: Annotated[
@@ -53,7 +51,7 @@ def ttnn(
     as_json: AsJson = False,
 ) -> None:
     """Run a ttnn script with no card: each operation's time, limit and faults."""
-    from tensix_sim.device import run_ttnn
+    from tensix_sim.device.run import STANDARD_ERROR, run_ttnn
     from tensix_sim.views.operations import print_operations
 
     require_destinations([save, trace, html, device_csv, ops_csv], sources=[script, chip or ""])
@@ -63,7 +61,7 @@ def ttnn(
             arguments or (),
             python=python,
             save=save,
-            output=_STANDARD_ERROR if as_json else None,
+            output=STANDARD_ERROR if as_json else None,
             chip=chip,
             overrides=pairs("--set", overrides, "KEY=VALUE") or None,
             timing_only=timing_only,

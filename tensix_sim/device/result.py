@@ -1,15 +1,13 @@
 """What a script's run gives back."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
-from tensix_sim.analysis.expected_error import ExpectedError, expected_error
-from tensix_sim.base.diagnostics import Diagnostic
+from tensix_sim.base.diagnostics import BadInput, Diagnostic, KernelFault
 from tensix_sim.device.steps import Operand
-from tensix_sim.run.result import SCHEMA
-from tensix_sim.trace.model import Trace
+from tensix_sim.run.result import SCHEMA, Result
 
 
 class Operation(msgspec.Struct):
@@ -29,30 +27,21 @@ class Operation(msgspec.Struct):
     signpost: str | None
 
 
-@dataclass(repr=False)
-class ScriptResult:
-    """`status` is "ok", "fault" for a kernel's, or "bad_input" if the script ended on another error."""
+@dataclass(repr=False, kw_only=True)
+class ScriptResult(Result):
+    """Its `cycles` run from the first launch's start to the last one's end, with `launch.gap` between."""
 
-    status: str
     operations: list[Operation]
-    trace: Trace
+    refused: bool  # the script ended on an error that is no kernel's fault
 
     @property
-    def diagnostics(self) -> list[Diagnostic]:
-        return self.trace.diagnostics
+    def status(self) -> str:
+        return "bad_input" if self.refused else super().status
 
-    @property
-    def cycles(self) -> int:
-        """From the first launch's start to the last one's end, with `launch.gap` between launches."""
-        return self.trace.summary.cycles
-
-    @property
-    def ns(self) -> float:
-        return self.trace.summary.ns
-
-    @property
-    def expected_error(self) -> ExpectedError | None:
-        return expected_error(self.trace.summary.launches, ttnn=True)
+    def require_ok(self) -> Self:
+        if self.status != "ok":
+            raise (BadInput if self.refused else KernelFault)(self.diagnostics)
+        return self
 
     def to_json(self) -> dict[str, Any]:
         """The object that `tensix-sim ttnn --json` prints."""

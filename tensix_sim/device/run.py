@@ -1,8 +1,10 @@
 """Runs a ttnn script, or a saved run of one."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,11 +12,10 @@ from msgspec.structs import replace
 from tensix_sim.base.diagnostics import (
     BadInput,
     Diagnostic,
-    KernelFault,
+    Location,
     TensixError,
     bad_input,
     errors_first,
-    has_error,
 )
 from tensix_sim.base.files import PathLike, require_writable
 from tensix_sim.chip import Chip, load_chip
@@ -27,6 +28,8 @@ from tensix_sim.device.script import Ending, play_script
 from tensix_sim.device.steps import Dispatch, Region, Step, blamed
 from tensix_sim.run.options import Options, flag
 
+STANDARD_ERROR = 2
+_IMPORTS_TTNN = re.compile(rb"^(?:\xef\xbb\xbf)?\s*(?:import (?:[\w. ]+, *)*|from )ttnn\b", re.MULTILINE)
 _OPTIONS = ("chip", "overrides", "timing_only", "trace", "keep_going", "lock_step", "skip_ahead", "poison")
 
 
@@ -54,13 +57,37 @@ def run_ttnn(
         capture = load_capture(script)
         result = replay(capture, **options)
     else:
-        checked, chip = _checked(options)
-        capture = _new_capture(script, checked, chip)
-        player = Player(capture, chip, checked, keep=bool(save))
-        result = _result(player, play_script(find_ttnn(python), player, arguments, output))
+        capture, result = _run_script(script, arguments, python, output, options, keep=bool(save))
     if save and result.operations:
         save_capture(capture, save)
     return result
+
+
+def _run_script(
+    script: PathLike,
+    arguments: Sequence[str],
+    python: PathLike | None,
+    output: int | None,
+    options: Mapping[str, Any],
+    keep: bool,
+) -> tuple[Capture, ScriptResult]:
+    checked, chip = _checked(options)
+    player = Player(_new_capture(script, checked, chip), chip, checked, keep)
+    return player.capture, _result(player, play_script(find_ttnn(python), player, arguments, output))
+
+
+def capture_for_study(program: PathLike, options: Mapping[str, Any]) -> Capture | None:
+    """The run of a saved file, or of a script that imports ttnn. None for any other kind of program."""
+    if not os.path.isfile(program):
+        return None
+    if is_capture(program):
+        return load_capture(program)
+    if Path(program).suffix.lower() != ".py" or not _IMPORTS_TTNN.search(Path(program).read_bytes()):
+        return None
+    capture, result = _run_script(program, (), None, STANDARD_ERROR, options, keep=True)
+    if not result.require_ok().operations:
+        raise bad_input("nothing-ran", "the script runs nothing on the device", at=Location(str(program)))
+    return capture
 
 
 def replay(capture: Capture, **options: Any) -> ScriptResult:
@@ -82,14 +109,12 @@ def replay(capture: Capture, **options: Any) -> ScriptResult:
     return _result(player, ending)
 
 
-def options_for(capture: Capture, given: dict[str, Any]) -> dict[str, Any]:
+def options_for(capture: Capture, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given options, with the capture's chip if they name none."""
     if given.get("chip"):
-        return given
-    return given | {
-        "chip": capture.chip,
-        "overrides": {**capture.overrides, **(given.get("overrides") or {})},
-    }
+        return dict(given)
+    overrides = {**capture.overrides, **(given.get("overrides") or {})}
+    return {**given, "chip": capture.chip, "overrides": overrides}
 
 
 def capture_ttnn(
@@ -118,7 +143,7 @@ class _Recorder:
         return bytes(size)
 
 
-def _checked(given: dict[str, Any]) -> tuple[Options, Chip]:
+def _checked(given: Mapping[str, Any]) -> tuple[Options, Chip]:
     options = Options.of(**given)
     for name in given:
         if name not in _OPTIONS and options.given(name):
@@ -140,11 +165,10 @@ def _result(player: Player, ending: Ending) -> ScriptResult:
     for error in ending.raised:
         if isinstance(error, BadInput) and error is not ending.error:  # the script caught it, and went on
             findings += [replace(found, severity="warning") for found in error.diagnostics]
-    status = "fault" if has_error(findings) else "ok"
-    if ending.error and not isinstance(ending.error, KernelFault):
-        status, findings = "bad_input", [*findings, *ending.error.diagnostics]
+    if refused := isinstance(ending.error, BadInput):
+        findings += ending.error.diagnostics
     counts = Counter[Diagnostic]()
     for found in findings:
         counts[replace(found, count=1)] += found.count
     merged = errors_first(replace(found, count=count) for found, count in counts.items())
-    return ScriptResult(status, player.operations, player.trace(merged))
+    return ScriptResult(player.trace(merged), operations=player.operations, refused=refused)

@@ -41,7 +41,7 @@ class Result:
     @property
     def expected_error(self) -> ExpectedError | None:
         """How far a card's time is likely to be from `ns`."""
-        return expected_error(self.summary.launches)
+        return expected_error(self.summary.launches, ttnn="ttnn" in self.config)
 
     @property
     def bottleneck(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import BadInput, bad_input, suggest
 from tensix_sim.chip import load_chip, parameter_key
+from tensix_sim.device import Capture
 from tensix_sim.numerics import Fidelity, SfpuLibrary
 from tensix_sim.run.kernel_files import load_kernel_file
 from tensix_sim.run.options import Options
@@ -73,6 +74,10 @@ def _program_keys(subject: Subject, accuracy: bool) -> tuple[list[str], bool]:
         defines = [f"D.{name}" for name in (*program.dims, *program.params)]
         places = [f"{table}.{name}" for table in ("format", "memory") for name in tensors]
         return [*_FLAGS, *defines, *places], False
+    if isinstance(program, Capture):
+        if accuracy:
+            raise no_reference()
+        return [], False
     build: Callable[..., Any] = program if callable(program) else lambda: None
     reference = None
     if isinstance(program, Path):

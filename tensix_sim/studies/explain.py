@@ -123,7 +123,7 @@ def explain(
         not_possible=refused,
         roofline=roofline(summary),
         advice=_advice(rows),
-        expected_error=expected_error(summary.launches),
+        expected_error=expected_error(summary.launches, ttnn="ttnn" in trace.config),
     )
     return explanation, trace
 
@@ -144,6 +144,8 @@ def _changes(subject: Subject, trace: Trace) -> Iterator[_Change]:
         if math.isfinite(speed := chip[key := f"speed.{unit}"]):
             yield _Change(f"{name} twice as fast", "chip", {"overrides": {key: 2 * speed}})
             yield _Change(f"{name} infinitely fast", "chip", {"overrides": {key: "inf"}})
+    if "ttnn" in config:  # everything else is the script's to choose
+        return
     yield from _schedules(sizes_in_force(subject, config), chip, trace)
     for fidelity in (Fidelity.HIFI2, Fidelity.LOFI):
         if fidelity.phases < Fidelity.parse(config["fidelity"]).phases:

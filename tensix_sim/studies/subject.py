@@ -14,6 +14,8 @@ from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.analysis.expected_error import ExpectedError
 from tensix_sim.analysis.plan_changes import Outline, outline
 from tensix_sim.base.diagnostics import BadInput, KernelFault, TensixError, bad_input
+from tensix_sim.device.capture import Capture
+from tensix_sim.device.run import capture_for_study, options_for, replay
 from tensix_sim.run.options import flag
 from tensix_sim.run.plan import AnyProgram, Arrays, Shapes, find_program
 from tensix_sim.run.result import Result
@@ -60,7 +62,7 @@ class Outcome(msgspec.Struct, frozen=True):
 class Subject:
     """`arrays` may be left empty where no trial needs values, so that workers are sent only the shapes."""
 
-    program: AnyProgram
+    program: AnyProgram | Capture
     options: Settings
     shapes: Shapes
     arrays: Arrays
@@ -69,6 +71,10 @@ class Subject:
     def of(cls, program: AnyProgram, inputs: Mapping[str, Any] | None, options: Settings) -> "Subject":
         """Read the inputs, and a row program, once for all trials."""
         if isinstance(program, str | os.PathLike):
+            if capture := capture_for_study(program, options):
+                if inputs:
+                    raise bad_input("bad-option", "-i cannot apply to a ttnn script", "load them in it")
+                return cls(capture, options_for(capture, options), {}, {})
             path = find_program(program)
             program = path if path.suffix.lower() == ".py" else isa.load_program(path)
         arrays = read_arrays(inputs or {})
@@ -76,11 +82,15 @@ class Subject:
 
     @property
     def name(self) -> str:
+        if isinstance(self.program, Capture):
+            return Path(self.program.script).stem
         file = self.program.file if isinstance(self.program, isa.RowProgram) else self.program
         return Path(file).stem if isinstance(file, str | Path) else "kernel"
 
     def run(self, trial: Trial) -> Result:
         options = merged(self.options, trial.changes, {"timing_only": not trial.values})
+        if isinstance(self.program, Capture):
+            return replay(self.program, **options).require_ok()
         blanks = {name: np.broadcast_to(np.float32(0), shape) for name, shape in self.shapes.items()}
         return Simulator(self.program, self.shapes, **options).run(self.arrays or blanks)
 
