@@ -62,12 +62,20 @@ def write_blocks(
         tt.noc_async_write_barrier()
 
 
+def _choose_between_scalars(slot: int) -> None:
+    tt.fill_tile_init()
+    tt.fill_tile(slot + 1, 1.0)
+    tt.fill_tile(slot + 2, 0.0)
+    tt.where_tile_init()
+    tt.where_tile("bf16", slot, slot + 1, slot + 2, slot)
+
+
 def _sfpu_calls(name: str) -> tuple[Callable[[], None], Callable[[int], None]]:
     """A function's init and call."""
     if name.endswith("_unary_sfpu"):
         return tt.binop_with_scalar_tile_init, partial(tt.add_unary_tile, scalar=1.0)
-    if name == "where_tss":  # its two scalars are taken to be in Dst already
-        return tt.where_tile_init, lambda slot: tt.where_tile("bf16", slot, 1, 2, slot)
+    if name == "where_tss":
+        return tt.where_tile_init, _choose_between_scalars
     if not hasattr(tt, f"{name}_tile_init"):
         raise bad_input("no-cost", f"the simulator has no SFPU function '{name}'")
     return getattr(tt, f"{name}_tile_init"), getattr(tt, f"{name}_tile")
