@@ -10,7 +10,7 @@ _PACKAGE = "tensix_sim."
 _IN_RUN = ("bundled", "configuration", "kernel_files", "limits", "options", "plan", "result", "simulator")
 MOVED = {
     **{name: f"base.{name}" for name in ("diagnostics", "files")},
-    **{name: f"run.{name}" for name in (*_IN_RUN, "tensors")},
+    **{name: f"run.{name}" for name in _IN_RUN},
     "trust": "run.cycle_notes",
     "metal.checks": "checks",
     **{

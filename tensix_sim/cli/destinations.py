@@ -8,7 +8,7 @@ from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.base.files import require_writable
 from tensix_sim.cli.shared import Setup
 from tensix_sim.run.plan import find_program
-from tensix_sim.run.tensors import tensor_file
+from tensix_sim.run.tensor_files import tensor_file
 
 
 def files_read(program: str, setup: Setup) -> list[str | Path]:

@@ -25,7 +25,7 @@ from tensix_sim.cli.shared import (
     with_setup,
 )
 from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of
-from tensix_sim.run.tensors import require_savable, save_tensors, tensor_file
+from tensix_sim.run.tensor_files import require_savable, save_tensors, tensor_file
 from tensix_sim.trace.files import save_trace
 from tensix_sim.trace.model import Trace
 from tensix_sim.views.report import print_report

@@ -22,7 +22,7 @@ from tensix_sim.numerics import Fidelity, Format, SfpuLibrary, quantize
 from tensix_sim.run.bundled import bundled_programs
 from tensix_sim.run.kernel_files import as_programs, build_arguments, load_kernel_file, takes, users_code
 from tensix_sim.run.options import Options, flag
-from tensix_sim.run.tensors import Array, as_float32, fit_shape
+from tensix_sim.run.tensors import Array, as_array, fit_shape
 
 AnyProgram: TypeAlias = (
     str | os.PathLike[str] | isa.RowProgram | metal.Program | Sequence[metal.Program] | Callable[..., Any]
@@ -240,7 +240,7 @@ def _users_reference(
                 fix = "return a dict of arrays, with keys from " + ", ".join(outputs)
                 raise bad_input("bad-reference", "reference() must return the outputs by name", fix)
             return {
-                name: fit_shape(name, as_float32(array, name), outputs[name].shape)
+                name: fit_shape(name, as_array(array, name), outputs[name].shape)
                 for name, array in answer.items()
             }
 

@@ -24,12 +24,14 @@ from tensix_sim.machine.instructions import MATH, Fpu
 from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.values.launches import announce_work
 from tensix_sim.run.configuration import configuration
+from tensix_sim.run.default_inputs import default_input
 from tensix_sim.run.limits import missed_targets, require_runnable
 from tensix_sim.run.options import Options, by_name
 from tensix_sim.run.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan, sources_of
 from tensix_sim.run.result import Result
 from tensix_sim.run.session import Session, ValuesNeeded
-from tensix_sim.run.tensors import as_float32, default_input, fit_shape, load_tensor
+from tensix_sim.run.tensor_files import open_tensor
+from tensix_sim.run.tensors import Array, as_array, fit_shape, for_format
 
 MAX_INSTRUCTIONS_CHECKED = 300_000  # for the checks that need values
 _LARGEST_STEERING_INPUT = 2**22  # elements of a float tensor that a run for timing alone still makes
@@ -79,7 +81,7 @@ def check(program: AnyProgram, inputs: Mapping[str, Any] | None = None, **option
 
 def read_arrays(given: Mapping[str, Any] | None) -> Arrays:
     return {
-        name: load_tensor(value) if isinstance(value, str | os.PathLike) else as_float32(value, name)
+        name: open_tensor(value) if isinstance(value, str | os.PathLike) else as_array(value, name)
         for name, value in by_name(given, "inputs").items()
     }
 
@@ -148,7 +150,7 @@ class Simulator:
         result = self._pipeline(arrays, progress, options)
         result.diagnostics[:] = merged(findings, result.diagnostics)
         if options.reference and plan.reference:
-            result.outputs = plan.reference(arrays)
+            result.outputs = _fitted(plan.reference(arrays), plan.outputs, "output")
         elif plan.reference and options.compare and result.outputs and expected.keys() != plan.outputs.keys():
             expected = plan.reference(arrays) | expected
         result.accuracy = {
@@ -166,8 +168,10 @@ class Simulator:
     def _completed(self, given: Arrays, declared: dict[str, Declared]) -> Arrays:
         def default(name: str, tensor: Declared) -> Any:
             if tensor.default is None or isinstance(tensor.default, str):
-                return default_input(name, tensor.shape, tensor.default, self._options.seed)
-            return fit_shape(name, as_float32(tensor.default, name), tensor.shape)
+                array = default_input(name, tensor.shape, tensor.default, self._options.seed, tensor.format)
+            else:
+                array = as_array(tensor.default, name)
+            return _as_declared(name, array, tensor)
 
         return {
             name: given[name] if name in given else default(name, tensor) for name, tensor in declared.items()
@@ -255,4 +259,8 @@ def _sums(launches: list[Launch]) -> bool:
 def _fitted(arrays: Arrays, declared: dict[str, Declared], role: str) -> Arrays:
     for name in sorted(arrays.keys() - declared.keys()):
         raise bad_input("unknown-tensor", f"the program has no {role} '{name}'", suggest(name, declared))
-    return {name: fit_shape(name, array, declared[name].shape) for name, array in arrays.items()}
+    return {name: _as_declared(name, array, declared[name]) for name, array in arrays.items()}
+
+
+def _as_declared(name: str, array: Array, tensor: Declared) -> Array:
+    return fit_shape(name, for_format(name, array, tensor.format), tensor.shape)

@@ -11,11 +11,12 @@ import msgspec
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import Diagnostic, Location, TensixError, bad_input
 from tensix_sim.engine.simulation import Progress
+from tensix_sim.run.default_inputs import default_input
 from tensix_sim.run.kernel_files import load_kernel_file
 from tensix_sim.run.plan import Arrays, find_program
 from tensix_sim.run.result import Result
 from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of, simulate
-from tensix_sim.run.tensors import default_input, fit_shape
+from tensix_sim.run.tensors import fit_shape
 from tensix_sim.studies.precision_errors import Error, largest, output_error, relative_error, size
 from tensix_sim.studies.precision_hazards import numeric_hazards
 from tensix_sim.studies.precision_lines import Dissection, LineError

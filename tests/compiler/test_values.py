@@ -4,7 +4,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tensix_sim import isa, simulate
-from tensix_sim.run.tensors import default_input
+from tensix_sim.run.default_inputs import default_input
 from tests.compiler.helpers import ROW_PROGRAMS, normal, one_to_one, run
 from tests.compiler.random_programs import is_within_promise, random_program
 

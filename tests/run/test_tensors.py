@@ -12,7 +12,9 @@ from safetensors.numpy import load_file, save_file
 from tensix_sim.base import files
 from tensix_sim.base.diagnostics import BadInput
 from tensix_sim.run import tensors
-from tensix_sim.run.tensors import as_float32, default_input, fit_shape, load_tensor, save_tensors
+from tensix_sim.run.default_inputs import MASKED, default_input
+from tensix_sim.run.tensor_files import load_tensor, save_tensors
+from tensix_sim.run.tensors import as_float32, fit_shape
 
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
 TYPES = ["f8", "f2", ">f4", ">i2", "u1", "i8", ml_dtypes.bfloat16]
@@ -198,7 +200,7 @@ def test_random_defaults_depend_on_seed_and_name():
 
 def test_table_defaults():
     def hidden(shape):
-        return (default_input("m", shape, "causal", 0) / np.float32(tensors.MASKED)).tolist()
+        return (default_input("m", shape, "causal", 0) / np.float32(MASKED)).tolist()
 
     assert hidden((4, 2)) == [[0, 1], [0, 0], [0, 1], [0, 0]]
     assert hidden((2, 3)) == [[0, 0, 1], [0, 0, 0]]

@@ -20,10 +20,16 @@ POISON = 2.0**60  # about 1e18: loud, exact in every format of wide range, and s
 _TILES_IN_SLAB = 256
 
 
+def widened(array: NDArray[Any]) -> Tiles:
+    """Real numbers of any type as float32, in which the formats' conversions take them."""
+    with np.errstate(all="ignore"):
+        return np.asarray(array, np.float32)
+
+
 def needs_no_rounding(array: NDArray[Any], fmt: Format) -> bool:
     """Whether the array is bf16 already. To convert it again would take the payloads from its NaNs."""
     if fmt is not Format.BF16 or array.dtype != np.float32:
-        return False
+        return fmt is Format.BF16 and array.dtype.name == "bfloat16"
     words = array.view(np.uint32)
     return not any(np.bitwise_or.reduce(part, axis=None) & 0xFFFF for part in (words.flat[:1024], words))
 
@@ -33,12 +39,13 @@ def to_pages(
 ) -> Pages:
     """`inspect` is shown each slab of tiles, before and after its conversion."""
     fmt = tensor.format
+    convert = np.asarray if fmt.is_integer else widened
     if tensor.layout == "row_major":
-        return numerics.elements_to_bytes(array.reshape(tensor.pages, -1), fmt)
+        return numerics.elements_to_bytes(convert(array).reshape(tensor.pages, -1), fmt)
     pages, exact = np.empty((tensor.pages, tensor.page_bytes), np.uint8), needs_no_rounding(array, fmt)
     matrices = array.reshape(-1, *tensor.matrix)
     for first, where in _slabs(tensor):
-        slab = matrices[where]
+        slab = convert(matrices[where])
         if slab.shape[1] % TILE:
             slab = np.pad(slab, ((0, 0), (0, -slab.shape[1] % TILE), (0, 0)))
         tiles = numerics.tilize(slab.reshape(-1, slab.shape[2]))

@@ -52,7 +52,7 @@ class InputMirror(_Mirror):
         return self._evaluator.fetch(self, page)
 
     def fetch(self, pages: Sequence[int]) -> Stored:
-        tiles = self._gather(pages)
+        tiles = host.widened(self._gather(pages))
         return tiles if self._exact else numerics.host_encode(tiles, self.format)
 
 

@@ -89,4 +89,6 @@ class PlacedTensor:
 
 
 def _stays_finite(array: NDArray[Any], fmt: numerics.Format) -> bool:
-    return bool(np.isfinite(numerics.quantize([array.min(), array.max()], fmt)).all())
+    slabs = np.array_split(array.reshape(-1), numerics.ceil_div(array.size, 1 << 18))
+    ends = [(slab.min(), slab.max()) for slab in map(host.widened, slabs)]
+    return bool(np.isfinite(numerics.quantize(ends, fmt)).all())
