@@ -95,13 +95,25 @@ def _operands_valid(thread: Thread, instr: ins.Transfer, local: int, size: int) 
         what = f"L1 address {local:#x}" if local % alignment else f"remote offset {offset}"
         kind = "a read from DRAM" if from_dram else "the NoC"
         thread.report("misaligned", instr.site, f"{what} is not a multiple of {alignment}, as {kind} needs")
-    if isinstance(remote, ins.TensorPage) and not 0 <= offset <= remote.tensor.page_bytes - size:
+    if isinstance(remote, ins.TensorPage) and not 0 <= offset <= _adjoining(thread, remote) - size:
         message = (
             f"bytes {offset} to {offset + size - 1} run out of a tile of '{remote.tensor.name}', which has "
             f"{remote.tensor.page_bytes}; the next tile lies elsewhere"
         )
         thread.report("bad-address", instr.site, message, fix="move one tile with each call")
     return True
+
+
+def _adjoining(thread: Thread, remote: ins.TensorPage) -> int:
+    """The bytes from a page's start that follow on: to the end of its row, in a bank's shard of an input."""
+    tensor = remote.tensor
+    if tensor.memory != "dram_sharded" or tensor.name in thread.group.shared_tensors:
+        return tensor.page_bytes
+    placement = thread.group.launch.placements[tensor.name]
+    if not placement.shard or placement.stride != tensor.page_bytes:
+        return tensor.page_bytes
+    column, width = remote.page.at(thread.variables) % placement.page_grid[1], placement.shard[1]
+    return min(width - column % width, placement.page_grid[1] - column) * tensor.page_bytes
 
 
 def _remote_cores(thread: Thread, instr: ins.Instr, remote: ins.CoreRange) -> list[CoreState]:

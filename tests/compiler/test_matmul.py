@@ -143,3 +143,12 @@ store y, v0
 def test_the_right_operand_may_be_computed(groups, each):
     program = isa.assemble(GRAM.format(rows=groups * each, groups=groups, each=each))
     assert run(program, grid=(2, 2)).accuracy["y"].rel_rms < 0.01
+
+
+@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
+@pytest.mark.parametrize("sizes", [(32, 1100, 1000), (5, 64, 100)])
+def test_weights_dealt_over_the_banks_give_the_same_bits(chip, sizes):
+    program, memory = linear(*sizes, EPILOGUES["bias"]), {"w": "dram_sharded", "y": "width_sharded"}
+    assert compiled(program, grid=(8, 2), memory=memory).chosen == ("matmul-dram-sharded",)
+    banked = run(program, chip=chip, grid=(8, 2), memory=memory)
+    np.testing.assert_array_equal(banked.outputs["y"], run(program, chip=chip).outputs["y"])
