@@ -25,6 +25,7 @@ from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.values.launches import announce_work
 from tensix_sim.run.configuration import configuration
 from tensix_sim.run.default_inputs import default_input
+from tensix_sim.run.dram_room import dram_warnings
 from tensix_sim.run.limits import missed_targets, require_runnable
 from tensix_sim.run.options import Options, by_name
 from tensix_sim.run.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan, sources_of
@@ -109,6 +110,7 @@ class Simulator:
 
     def _findings(self) -> list[Diagnostic]:
         findings = _counted(found for verdict in self._verdicts for found in verdict.diagnostics)
+        findings += dram_warnings(self._plan.launches)
         return errors_first([*findings, *(index_warnings(self._plan.bound) if self._plan.bound else ())])
 
     def _check(self, inputs: Arrays) -> list[Diagnostic]:
