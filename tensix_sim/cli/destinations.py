@@ -13,7 +13,8 @@ from tensix_sim.run.tensor_files import tensor_file
 
 def files_read(program: str, setup: Setup) -> list[str | Path]:
     """The program's file, the chip's and the inputs'."""
-    return [find_program(program), setup.options.get("chip", ""), *map(tensor_file, setup.inputs.values())]
+    file = program if os.path.isfile(program) else find_program(program)
+    return [file, setup.options.get("chip", ""), *map(tensor_file, setup.inputs.values())]
 
 
 def require_destinations(paths: Iterable[str | Path | None], sources: Iterable[str | Path]) -> None:

@@ -45,7 +45,7 @@ def make_launch(capture: Capture, dispatch: Dispatch, chip: Chip) -> Launch:
     for number, kernel in used.items():
         loader.use(kernel, capture.images[number])
 
-    grid = max(each.x for each in dispatch.cores) + 1, max(each.y for each in dispatch.cores) + 1
+    grid = capture.card.grid  # tensors in L1 also lie on cores that run no kernel
     cores: CoreStreams = {}
     idle = Stream()
     for each in dispatch.cores:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -56,6 +57,7 @@ def _lines(found: Explanation, trace: Trace) -> Table:
     for part in found.critical_path:
         by_line[part.file, part.line].append(part)
     ranked = sorted(by_line.values(), key=_cycles, reverse=True)
+    several_files = len({file for file, _ in by_line if file}) > 1
     made = table("line", "<source", "cycles", "share", "<main unit", left=0)
 
     def add(line: object, text: str, parts: list[Part]) -> None:
@@ -72,7 +74,8 @@ def _lines(found: Explanation, trace: Trace) -> Table:
     for parts in ranked[:_MOST_LINES]:
         file, line = parts[0].file, parts[0].line
         text = trace.source_line(file, line) if file and line else "(starting and ending launches)"
-        add(line or "", text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 3] + "...", parts)
+        place = f"{Path(file).name}:{line}" if file and several_files else line or ""
+        add(place, text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 3] + "...", parts)
     if rest := ranked[_MOST_LINES:]:
         add("", f"({len(rest)} more)", [part for parts in rest for part in parts])
     return made

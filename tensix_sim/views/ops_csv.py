@@ -11,6 +11,7 @@ from tensix_sim.views.spreadsheet import csv_text
 _TILE = 32
 _DATA_TYPES = {"fp32": "FLOAT32", "bf16": "BFLOAT16", "bfp8": "BFLOAT8_B", "bfp4": "BFLOAT4_B"}
 _WAIT_COLUMNS = {"unpack": "DEVICE COMPUTE CB WAIT FRONT [ns]", "pack": "DEVICE COMPUTE CB RESERVE BACK [ns]"}
+_PRODUCTS = ("ttnn.matmul", "ttnn.linear")
 _Operand = tuple[TensorInfo, tuple[int, ...]]  # with its shape as the operation sees it
 
 
@@ -20,7 +21,12 @@ def ops_csv(trace: Trace) -> str:
         inputs = [(t, t.shape) for t in launch.tensors if t.role == "input" or t.name in made]
         outputs = [(t, t.shape) for t in launch.tensors if t.role != "input" and t.name not in made]
         made.update(tensor.name for tensor in launch.tensors)
-        product = _as_matmul(inputs, outputs) if launch.multiplies else None
+        if "ttnn" in trace.config:  # other operations multiply too, and these have their true shapes
+            product = (
+                (inputs, outputs) if launch.multiplies and outputs and launch.name in _PRODUCTS else None
+            )
+        else:
+            product = _as_matmul(inputs, outputs) if launch.multiplies else None
         row = _identity(trace, number, bool(product)) | _durations(trace, number)
         for side, operands in zip(("INPUT", "OUTPUT"), product or (inputs, outputs), strict=True):
             for place, operand in enumerate(operands):
@@ -35,8 +41,9 @@ def ops_csv(trace: Trace) -> str:
 
 def _identity(trace: Trace, number: int, is_matmul: bool) -> dict[str, Any]:
     launch = trace.summary.launches[number]
+    name = launch.name if "ttnn" in trace.config else "GenericOpDeviceOperation"
     return {
-        "OP CODE": "MatmulDeviceOperation" if is_matmul else "GenericOpDeviceOperation",
+        "OP CODE": "MatmulDeviceOperation" if is_matmul else name,
         "OP TYPE": "tt_dnn_device",
         "GLOBAL CALL COUNT": number + 1,
         "DEVICE ID": 0,

@@ -100,3 +100,11 @@ def test_overrides_take_numbers_as_people_type_them_and_are_all_reported():
     }
     config = simulate("exp", overrides=typed, reference=True).config
     assert list(config["overrides"].values()) == [0.5, 1 << 20, 1200, "inf", 9]
+
+
+def test_a_month_selects_the_nearest_dated_sfpu_costs():
+    today, old = load_chip("n300"), load_chip("n300", {"software.month": 202601, "sfpu.recip": 7})
+    assert (old["sfpu.exp"], old["sfpu.recip"]) == (today["sfpu_2026_02.exp"], 7)
+    assert old["sfpu.silu"] == today["sfpu.silu"]
+    with pytest.raises(BadInput, match="already has the SFPU costs of 202601"):
+        load_chip(old, {"software.month": 202610})
