@@ -56,6 +56,7 @@ class Outcome(msgspec.Struct, frozen=True):
     max_ulp: float | None = None
     plan: Outline = {}
     expected_error: ExpectedError | None = None
+    cautions: tuple[str, ...] = ()  # the run's warnings, and its notes on the cycles
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,14 @@ def outcome_of(result: Result) -> Outcome:
         max_ulp=worst.max_ulp if worst else None,
         plan=outline(result.trace),
         expected_error=result.expected_error,
+        cautions=(
+            *(
+                f"{found.code}: {found.message}."
+                for found in result.diagnostics
+                if found.severity == "warning"
+            ),
+            *result.trace.notes,
+        ),
     )
 
 

@@ -129,7 +129,7 @@ def sweep(
         point
         | {measure: getattr(outcomes[number], measure) for measure in measures}
         | _error_columns(outcomes[number].expected_error)
-        | {"remark": _remark(number, points, sizes, outcomes)}
+        | {"remark": _remark(number, points, sizes, outcomes), "cautions": list(outcomes[number].cautions)}
         for number, point in enumerate(points)
     ]
     errors = tuple(dict.fromkeys(filter(None, (outcomes[k].expected_error for k in range(len(points))))))

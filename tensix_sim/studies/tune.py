@@ -64,6 +64,7 @@ class Setting(Struct):
     l1_bytes: int
     ns: float | None
     expected_error: ExpectedError | None
+    cautions: tuple[str, ...]
 
 
 class Tuning(Struct):
@@ -107,6 +108,7 @@ def tune(
             outcome.l1_bytes or 0,
             outcome.ns,
             outcome.expected_error,
+            outcome.cautions,
         )
         for point in search.front()
         for outcome in [search.outcomes[point]]

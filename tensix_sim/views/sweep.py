@@ -1,10 +1,11 @@
 """A sweep as a table, for the terminal or a notebook, and as CSV."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import Console
 
-from tensix_sim.studies.sweep import SCHEMA, Sweep
+from tensix_sim.studies.sweep import SCHEMA, Row, Sweep
 from tensix_sim.views.spreadsheet import csv_text
 from tensix_sim.views.terminal import plain, table
 from tensix_sim.views.words import figure
@@ -22,7 +23,8 @@ _MOST_REMARKS = 6
 
 def sweep_csv(swept: Sweep) -> str:
     """The version is the last column, so that the header stays the first line."""
-    rows = ([*(row[column] for column in swept.columns), SCHEMA] for row in swept)
+    flat = (row | {"cautions": " ".join(row.get("cautions", ()))} for row in swept)
+    rows = ([*(row[column] for column in swept.columns), SCHEMA] for row in flat)
     return csv_text([[*swept.columns, "schema"], *rows])
 
 
@@ -60,13 +62,26 @@ def _rows(swept: Sweep) -> Iterator[list[str]]:
 
 
 def _footer(swept: Sweep) -> Iterator[str]:
-    remarked = [row for row in swept if row.get("remark")]
-    for row in remarked[:_MOST_REMARKS]:
-        yield f"At {', '.join(f'{key}={row[key]}' for key in swept.varied)}, {row['remark']}."
-    if len(remarked) > _MOST_REMARKS:
-        yield f"--csv and --json have remarks on {len(remarked) - _MOST_REMARKS:,} more points."
+    remarks = [f"{_at(swept, row)}, {row['remark']}." for row in swept if row.get("remark")]
+    for kind, lines in (("remarks", remarks), ("cautions", _cautions(swept))):
+        yield from lines[:_MOST_REMARKS]
+        if len(lines) > _MOST_REMARKS:
+            yield f"--csv and --json have {len(lines) - _MOST_REMARKS:,} more {kind}."
     yield from map(str, swept.expected_errors)
     yield _counts(swept)
+
+
+def _cautions(swept: Sweep) -> list[str]:
+    """Those that differ only in their figures are told once."""
+    alike: dict[str, list[str]] = {}
+    for row in swept:
+        for caution in row.get("cautions", ()):
+            alike.setdefault(re.sub(r"[\d.,]+", "", caution), []).append(f"{_at(swept, row)}: {caution}")
+    return [first + f" Likewise at {len(rest):,} more." * bool(rest) for first, *rest in alike.values()]
+
+
+def _at(swept: Sweep, row: Row) -> str:
+    return "At " + ", ".join(f"{key}={row[key]}" for key in swept.varied)
 
 
 def _counts(swept: Sweep) -> str:

@@ -26,6 +26,7 @@ def print_tuning(out: Console, tuning: Tuning) -> None:
     out.print(made)
     if best := tuning.best:
         print_expected_errors(out, [best.expected_error])
+        print_notes(out, best.cautions)
         if bound is None and "k_block" in searched:
             print_notes(out, ["The k-block changes the rounding, which --timing-only does not measure."])
         fastest = "Fastest" if bound is None else f"Fastest within {bound:g}"

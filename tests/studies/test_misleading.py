@@ -97,3 +97,19 @@ def test_tune_measures_the_error_of_each_k_block():
     best = answer(f"tune {fixed} --max-error {bound}")["best"]
     assert len({row["rel_rms"] for row in rows}) > 1 and best["error"] == bound
     assert best["cycles"] == min(row["cycles"] for row in rows if row["rel_rms"] == bound)
+
+
+def test_a_sweep_passes_on_the_warnings_and_notes_of_its_points():
+    varied = "--vary grid.x=8,12 --vary dram.bank_bytes=2048,1000000"
+    out = tensix_sim(f"sweep exp -D rows=64 -D cols=256 {varied} --workers 0 --csv rows.csv").out
+    assert "At grid.x=8, dram.bank_bytes=2048: dram-overflow: the tensors need" in out
+    assert "At grid.x=12, dram.bank_bytes=2048: The floor plan is made up" in out
+    assert out.count("Likewise at 1 more.") == 2
+    rows = Path("rows.csv").read_text().splitlines()[1:]
+    assert ["dram-overflow" in row for row in rows] == [True, False, True, False]
+    assert ["made up" in row for row in rows] == [False, False, True, True]
+
+
+def test_tune_passes_on_the_warnings_of_its_best_setting():
+    line = "tune exp -D rows=64 -D cols=256 --grid 1x1 --block 1 --set dram.bank_bytes=2048 --timing-only"
+    assert "dram-overflow: the tensors need" in tensix_sim(line).out
