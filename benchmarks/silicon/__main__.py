@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.silicon.plot import as_png, as_text
 from benchmarks.silicon.record import family_record, record
-from benchmarks.silicon.scores import LARGEST, Score, errors, score_all
+from benchmarks.silicon.scores import Score, errors, score_all
 from benchmarks.silicon.tables import RECENT, TTNN_TARGET, family_of, load_table
 from tensix_sim.analysis.expected_error import FamilyRecord
 from tensix_sim.base.diagnostics import BadInput, TensixError
@@ -27,7 +28,7 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--record", action="store_true", help="keep the held-out errors, for runs to quote")
     parser.add_argument("--jobs", type=int, help="processes to use (default: one for each processor)")
     parser.add_argument(
-        "--largest", type=int, default=LARGEST, metavar="TILES", help="leave out ttnn calls larger than this"
+        "--largest", type=int, default=math.inf, metavar="TILES", help="leave out ttnn calls larger than this"
     )
     return parser.parse_args(argv)
 

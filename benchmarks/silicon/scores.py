@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -11,8 +12,6 @@ from benchmarks.silicon.operations import LeftOut, capture_rows, predict, size
 from benchmarks.silicon.roofline import roofline
 from benchmarks.silicon.tables import Measurement
 from tensix_sim.device import Capture
-
-LARGEST = 100_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def score(measurement: Measurement, captured: Capture | LeftOut | None = None) -
     return Score(measurement, float(case.predict()), roofline(case, measurement.family.measured))
 
 
-def score_all(measurements: Sequence[Measurement], jobs: int | None, largest: int = LARGEST) -> list[Score]:
+def score_all(measurements: Sequence[Measurement], jobs: int | None, largest: float = inf) -> list[Score]:
     captures = _captures(measurements, largest)
     workers = min(jobs or os.cpu_count() or 1, len(measurements))
     if workers <= 1:
@@ -47,7 +46,7 @@ def score_all(measurements: Sequence[Measurement], jobs: int | None, largest: in
         return list(pool.map(score, measurements, captures))
 
 
-def _captures(measurements: Sequence[Measurement], largest: int) -> list[Capture | LeftOut | None]:
+def _captures(measurements: Sequence[Measurement], largest: float) -> list[Capture | LeftOut | None]:
     calls = {number: each for number, each in enumerate(measurements) if not each.family.case}
     small = {number: each.row for number, each in calls.items() if each.read(size) <= largest}
     captures = dict.fromkeys(calls, LeftOut(f"it is larger than {largest:,} tiles (--largest)"))

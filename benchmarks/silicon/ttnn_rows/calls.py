@@ -7,7 +7,7 @@ import numpy as np
 import ttnn
 
 from benchmarks.silicon.ttnn_rows.matmuls import matmul
-from benchmarks.silicon.ttnn_rows.operands import TILE, SetUp, largest_divisor
+from benchmarks.silicon.ttnn_rows.operands import TILE, SetUp, cores_along_rows, largest_divisor
 
 _NAMES = {
     "where_tst": "where",
@@ -72,7 +72,9 @@ def _elementwise(row: SetUp) -> Any:
 
 def _reduction(row: SetUp) -> Any:
     if row["op"] == "mean_over_height":
-        return ttnn.mean(row.tensor("in0"), dim=-2, keepdim=True)
+        # Given more cores than were measured, this ttnn would split the height among them.
+        cores = cores_along_rows(row.number("cores", row.tiles("in0")[1]), row.grid)
+        return ttnn.mean(row.tensor("in0"), dim=-2, keepdim=True, sub_core_grids=cores)
     return _nightly(row)
 
 
