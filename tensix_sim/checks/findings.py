@@ -39,6 +39,8 @@ FIXES = {
     "startup-order": "start up once, first; later use the operation's own init and reconfig_data_format",
     "wrong-init": "run an operation's init again after any other init for the same unit",
     "format-mismatch": "give the buffer the tensor's format",
+    "data-type": "convert it with typecast_tile, or use the call or the buffer for that type",
+    "dst-only-buffer": "use copy_tile, or give the FPU a second buffer without unpack_to_dest",
     "reduce-mask": "call reduce_uninit() when the reduction is over",
     "misaligned": "round the address and the offset up to the alignment",
     "bad-address": "start from get_write_ptr or get_read_ptr, and stay inside the buffer",

@@ -55,8 +55,12 @@ def _check_filled(buffer: Buffer, page: Page, act: Act) -> None:
 def _used(buffer: Buffer, act: Act) -> Span:
     """The bytes that a read depends on. Of a scaler or a broadcast operand, the FPU takes only a part."""
     instr, cb = act.instr, buffer.cb
-    if not (isinstance(instr, ins.Unpack) and instr.operation.dim and instr.src_a) or instr.src_a.cb is cb:
+    if not (isinstance(instr, ins.Unpack) and instr.operation.dim):
         return act.span
+    if instr.src_a and instr.src_a.cb is cb and not instr.operation.only_moves:
+        return act.span
+    if row := instr.operation.row:
+        return holding(cb.format, row + 1, TILE) & ~holding(cb.format, row, TILE)
     if instr.operation.name in ("sum", "max"):
         return holding(cb.format, TILE, TILE, FACE)
     return holding(cb.format, *_SPREAD[instr.operation.dim])

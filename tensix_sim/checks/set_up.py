@@ -3,7 +3,7 @@
 from tensix_sim.base.diagnostics import Severity
 from tensix_sim.checks.state import Thread
 from tensix_sim.machine import instructions as ins
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import TILE, Format
 
 _RECONFIGURE = {
     "SrcA": "reconfig_data_format_srca",
@@ -12,7 +12,14 @@ _RECONFIGURE = {
 }
 _OPERAND_ORDER = {
     "matmul": "; a matmul takes its left operand in SrcB",
-    **dict.fromkeys(("sum", "max"), "; a reduction takes its data in SrcA and its scaler in SrcB"),
+    **dict.fromkeys(
+        ("sum", "max"),
+        "; a reduction takes its data in SrcA and its scaler in SrcB, but a sum of rows the reverse",
+    ),
+}
+_LAYOUTS = {
+    "tilize": ("unpacker", "tilize_init", "tilize_uninit"),
+    "untilize": ("packer", "pack_untilize_dest_init", "pack_untilize_uninit"),
 }
 
 
@@ -23,6 +30,8 @@ def startup(thread: Thread, instr: ins.Startup) -> bool:
         tolerated = instr.repeatable and not thread.holding
         thread.report("startup-order", instr.site, message, severity="warning" if tolerated else "error")
     thread.started = True
+    for setting in _LAYOUTS:
+        thread.pack_modes.pop(setting, None)
     return False
 
 
@@ -43,6 +52,42 @@ def init(thread: Thread, instr: ins.Init) -> bool:
 def pack_mode(thread: Thread, instr: ins.PackMode) -> bool:
     thread.pack_modes[instr.setting] = instr
     return False
+
+
+def registers(thread: Thread, instr: ins.Unpack) -> tuple[str, str]:
+    """Where the instruction's two operands go."""
+    if instr.operation.name != "sum":
+        return "SrcA", "SrcB"
+    launch = thread.group.launch
+    src_a, src_b = (thread.formats.get(unit, (None, instr)) for unit in ("SrcA", "SrcB"))
+    crosses = instr.crosses(launch, (src_a[0], src_b[0]))
+    if not crosses and instr.operation.multiplies_rows(launch.settings):
+        thread.report(
+            "format-mismatch",
+            instr.site,
+            "a sum of rows takes its scaler in SrcA and its data in SrcB, but their formats are the reverse",
+            related=[(src_a[1].site, f"{src_a[1].call} latched {src_a[0]} for SrcA here")],
+            severity="warning",
+            fix="call reconfig_data_format(cb_scaler, cb) before reduce_init",
+        )
+    return ("SrcB", "SrcA") if crosses else ("SrcA", "SrcB")
+
+
+def check_layout(thread: Thread, instr: ins.Instr, setting: str, needed: object) -> None:
+    """The unpacker and the packer work on rows from one call to another, whatever inits come between."""
+    mode = thread.pack_modes.get(setting)
+    in_force = mode.value if mode else None
+    if (in_force or None) == (needed or None):
+        return
+    unit, init, uninit = _LAYOUTS[setting]
+    state = "tiles" if not in_force else "rows of another shape" if needed else "rows"
+    thread.report(
+        "wrong-init",
+        instr.site,
+        f"{instr.call} runs while the {unit} is set up for {state}",
+        related=[(mode.site, f"{mode.call} is here")] if mode else [],
+        fix=f"call {init} first, with the same sizes" if needed else f"call {uninit} first",
+    )
 
 
 def check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: Format) -> None:
@@ -108,6 +153,9 @@ def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, int]:
         }
     operation, left = instr.operation, instr.unpack.src_b
     given = {"ct": operation.cols, "rt": operation.rows}
+    given |= {"is_32bit": operation.direct, "transpose_of_faces": not operation.keeps_faces}
+    if (source := instr.unpack.src_a) and source.rows:
+        given["block"] = source.rows.pitch // TILE
     if left and operation.rows > 1:
         given["kt"] = left.offsets[1]
     if operation.transpose or instr.call == "matmul_block":

@@ -1,10 +1,12 @@
 """The compute threads' steps: the Src banks and the Dst sections."""
 
+from tensix_sim.checks import data_types, row_major
 from tensix_sim.checks.findings import plural
 from tensix_sim.checks.pages import read_page, report_past_end, report_unwaited, write_page
-from tensix_sim.checks.set_up import check_format, check_init, check_mask_is_on
+from tensix_sim.checks.set_up import check_format, check_init, check_layout, check_mask_is_on, registers
 from tensix_sim.checks.state import Act, Slot, Thread
 from tensix_sim.machine import instructions as ins
+from tensix_sim.numerics import ROUTINES
 
 
 def unpack(thread: Thread, instr: ins.Unpack) -> bool:
@@ -14,10 +16,15 @@ def unpack(thread: Thread, instr: ins.Unpack) -> bool:
     for _ in range(banks):
         thread.learn(src.free.popleft())
     act = Act(thread, thread.epoch, instr)
-    for unit, operand in (("SrcA", instr.src_a), ("SrcB", instr.src_b)):
+    for unit, operand in zip(registers(thread, instr), (instr.src_a, instr.src_b), strict=True):
         if operand:
             check_format(thread, instr, unit, operand.cb.name, operand.cb.format)
-            _read_operand(thread, operand, act)
+            check_layout(thread, instr, "tilize", bool(operand.rows))
+            data_types.check_operand(thread, instr, operand)
+            if operand.rows:
+                row_major.read_rows(thread, instr, operand.cb, operand.rows)
+            else:
+                _read_operand(thread, operand, act)
     src.full.append((thread.hand_on(), None))
     return False
 
@@ -105,6 +112,8 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
         related = [(old.instr.site, f"{old.instr.call} wrote it here")]
         thread.report("dst-accumulates", instr.site, message, related=related, severity="warning")
     reduced = old.reduced if old and operation.reuse else None
+    if operation.name == "transpose":
+        reduced = {"row": "col", "col": "row"}.get(reduced or "", reduced)
     if operation.name in ("sum", "max"):
         reduced = operation.dim
         check_mask_is_on(thread, instr)
@@ -122,10 +131,11 @@ def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
     if instr.named_mask and (named := instr.named_mask.at(thread.variables)) != slots[1]:
         message = f"{instr.call} takes its mask from slot {slots[1]}, next to the data, and not from {named}"
         thread.report("ignored-argument", instr.site, message, severity="warning")
-    out, reduced = instr.dst.at(thread.variables), None
+    out, reduced, routine = instr.dst.at(thread.variables), None, ROUTINES.get(instr.routine)
     for slot in slots:
         if operand := _read_slot(thread, instr, slot, adds_to_it=slot == out and instr.routine == "add"):
             reduced = reduced or operand.reduced
+            data_types.check_taken_as(thread, instr, slot, operand, routine.takes if routine else "any")
     if out not in slots:
         _check_slot(thread, instr, out)
     thread.slots[out] = Slot(instr, reduced)
@@ -194,7 +204,12 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     cb, modes = instr.cb, thread.pack_modes
     thread.has_packed = True
     check_format(thread, instr, "the packer", cb.name, cb.format)
-    slot, mask = _read_slot(thread, instr, instr.dst.at(thread.variables)), modes.get("mask")
+    if not (instr.rows and instr.page is None):  # the older untilize is the unpacker's work
+        check_layout(thread, instr, "untilize", instr.rows and (instr.rows.width, instr.rows.pitch))
+    first, mask = instr.dst.at(thread.variables), modes.get("mask")
+    for number in range(first, first + instr.tiles):
+        if slot := _read_slot(thread, instr, number):
+            data_types.check_packed(thread, instr, number, slot)
     if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
         message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
@@ -205,7 +220,10 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
         fix = "to choose the page, use pack_tile(True, dst, cb, page)"
         thread.report("ignored-argument", instr.site, message, severity="warning", fix=fix)
     buffer, index = thread.core.buffers[cb.number], thread.write_page[cb.number] + offset
-    if offset >= 0 and index < cb.pages:
+    if instr.rows:
+        data_types.check_has_rows(thread, instr, cb)
+        row_major.write_rows(thread, instr, instr.rows, offset)
+    elif offset >= 0 and index < cb.pages:
         accumulates = "l1_acc" in modes and modes["l1_acc"].value
         write_page(thread, buffer, index, Act(thread, thread.epoch, instr, writes=True), thread, accumulates)
     elif 0 <= offset < thread.reserved[cb.number]:

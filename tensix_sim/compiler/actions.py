@@ -130,7 +130,8 @@ class Reduce:
     def needs(self, buffers: Buffers) -> list[Need]:
         data, scaler = (buffers[source] for source in self.sources)
         out = data  # an init leaves the packer's format alone, so any buffer will do
-        return [*source_formats(data, scaler), fpu_init(tt.reduce_init, (self.op, "row"), data, scaler, out)]
+        formats = source_formats(scaler, data) if self.op == "sum" else source_formats(data, scaler)
+        return [*formats, fpu_init(tt.reduce_init, (self.op, "row"), data, scaler, out)]
 
     def run(self, buffers: Buffers, page: Pages, tile: tt.Index, slot: tt.Index) -> None:
         data, scaler = self.sources

@@ -28,5 +28,10 @@ class Buffer:
     def size(self) -> int:
         return self.pages * self.page_bytes
 
+    @property
+    def bypasses_src(self) -> bool:
+        """Whether a copy takes it straight to Dst, as it does any integer that is too wide for Src."""
+        return self.format.element_bits == 32 and (self.unpack_to_dest or self.format.is_integer)
+
     def is_on(self, place: tuple[int, int]) -> bool:
         return self.cores is None or place in self.cores

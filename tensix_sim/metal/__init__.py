@@ -7,9 +7,10 @@ Each module of calls lists its own in `__all__`, and the SFPU's are made from it
 
 from typing import Any
 
+from tensix_sim.machine.instructions import ReluType
 from tensix_sim.machine.launch import Core
 from tensix_sim.machine.tensor import Tensor
-from tensix_sim.metal import compute, configure, dataflow, made_tiles
+from tensix_sim.metal import compute, configure, dataflow, made_tiles, row_major
 from tensix_sim.metal.buffers import (
     CircularBuffer,
     cb_pop_front,
@@ -31,11 +32,11 @@ from tensix_sim.metal.options import (
     DestReuse,
     PoolType,
     ReduceDim,
-    ReluType,
     SrcOrder,
     VectorMode,
 )
 from tensix_sim.metal.program import Program
+from tensix_sim.metal.row_major import *
 from tensix_sim.metal.sfpu import SFPU_CALLS
 from tensix_sim.metal.symbol import Index, Symbol
 from tensix_sim.metal.unmodelled import missing_call
@@ -58,7 +59,9 @@ __all__ = [
     "zone",
 ]
 __all__ += ["BroadcastType", "DestReuse", "PoolType", "ReduceDim", "ReluType", "SrcOrder", "VectorMode"]
-__all__ += [name for module in (compute, configure, dataflow, made_tiles) for name in module.__all__]
+__all__ += [
+    name for module in (compute, configure, dataflow, made_tiles, row_major) for name in module.__all__
+]
 __all__ += [
     "CircularBuffer",
     "cb_pop_front",

@@ -1,6 +1,7 @@
 """The compute kernel's FPU operations, its Dst handshake and its packs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 from tensix_sim.base.diagnostics import bad_input
@@ -8,11 +9,9 @@ from tensix_sim.machine.expr import constant
 from tensix_sim.machine.instructions import (
     MATH,
     PACK,
-    UNPACK,
     Acquire,
     Commit,
     DstWait,
-    Fpu,
     Operand,
     Operation,
     Pack,
@@ -22,21 +21,25 @@ from tensix_sim.machine.instructions import (
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.naming import calls_of, named
 from tensix_sim.metal.options import (
+    MAX_BLOCK_TILES,
     BroadcastType,
     DestReuse,
     binary_name,
+    block_of,
     broadcast_name,
     option,
     reduction,
     reuse_init_name,
+    unary_bcast_init_name,
+    unary_broadcast,
 )
 from tensix_sim.metal.recorder import compute_kernel
 from tensix_sim.metal.symbol import Index, as_int
+from tensix_sim.numerics import TILE
 
 Buffer = CircularBuffer
-BinaryCall = Callable[[Buffer, Buffer, Index, Index, Index], None]
+BinaryCall = Callable[..., None]
 _Tiles = tuple[Buffer, Index] | tuple[Buffer, Index, tuple[int, ...]]
-_MAX_BLOCK_TILES = 1024
 
 
 def tile_regs_acquire() -> None:
@@ -79,21 +82,44 @@ def _fpu(call: str, operation: Operation, src_a: _Tiles | None, src_b: _Tiles | 
         else None
         for tiles in (src_a, src_b)
     )
-    unpack = Unpack(call, operation, a, b)
-    recorder.emit(unpack, UNPACK)
-    recorder.emit(Fpu(call, operation, recorder.expr(dst, "the Dst slot"), unpack), MATH)
+    recorder.emit_fpu(Unpack(call, operation, a, b), dst)
+
+
+def _is_direct(cb: object) -> bool:
+    return isinstance(cb, Buffer) and cb.bypasses_src
 
 
 def copy_tile(cb: Buffer, index: Index, dst: Index) -> None:
     """Overwrite Dst slot `dst` with tile `index` of `cb`, counted from the front."""
-    direct = getattr(cb, "unpack_to_dest", False)
-    _fpu("copy_tile", Operation("copy", "copy_init", direct=direct), (cb, index), None, dst)
+    _fpu("copy_tile", Operation("copy", "copy_init", direct=_is_direct(cb)), (cb, index), None, dst)
+
+
+def copy_block(cb: Buffer, index: Index, dst: Index, count: int) -> None:
+    """`copy_tile` for `count` tiles, into as many slots."""
+    for offset in block_of(count):
+        copy_tile(cb, index + offset, dst + offset)
 
 
 def transpose_tile(cb: Buffer, index: Index, dst: Index) -> None:
     """`copy_tile` with rows and columns swapped."""
-    direct = getattr(cb, "unpack_to_dest", False)
-    _fpu("transpose_tile", Operation("transpose", "transpose_init", direct=direct), (cb, index), None, dst)
+    operation = Operation("transpose", "transpose_init", direct=_is_direct(cb))
+    _fpu("transpose_tile", operation, (cb, index), None, dst)
+
+
+def transpose_dest(dst: Index, *, is_32bit: bool = False, transpose_of_faces: bool = True) -> None:
+    """Transpose a Dst slot in place, by way of SrcB. That keeps all 32 bits only with `is_32bit`."""
+    operation = Operation(
+        "transpose", "transpose_dest_init", reuse="srcb", direct=is_32bit, keeps_faces=not transpose_of_faces
+    )
+    _fpu("transpose_dest", operation, None, None, dst)
+
+
+def unary_bcast(dim: str, cb: Buffer, index: Index, dst: Index) -> None:
+    """Fill slot `dst` from a tile's row 0, column 0 or first element. The `dim` "none" copies it."""
+    spread, direct = unary_broadcast(dim), _is_direct(cb)
+    operation = Operation("copy", unary_bcast_init_name(dim), dim=spread, direct=direct)
+    operands = (None, (cb, index)) if spread and not direct else ((cb, index), None)
+    _fpu("unary_bcast", operation, operands[0], operands[1], dst)
 
 
 def _binary(op: Literal["add", "sub", "mul"], dim: BroadcastType | None = None) -> BinaryCall:
@@ -105,13 +131,21 @@ def _binary(op: Literal["add", "sub", "mul"], dim: BroadcastType | None = None) 
     def call(cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index) -> None:
         _fpu(name, operation, (cb_a, index_a), (cb_b, index_b), dst)
 
+    def of_any_row(
+        cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index, bcast_row_idx: int = 0
+    ) -> None:
+        if (row := as_int(bcast_row_idx, "bcast_row_idx")) not in range(TILE):
+            raise bad_input("bad-argument", f"a tile has no row {row}")
+        _fpu(name, replace(operation, row=row), (cb_a, index_a), (cb_b, index_b), dst)
+
     effect = {
         "add": "Overwrite Dst slot `dst` with a + b",
         "sub": "Overwrite Dst slot `dst` with a - b",
         "mul": "ADD a * b to what Dst slot `dst` holds",
     }[op]
-    part = {None: "", "row": "row 0", "col": "column 0", "scalar": "first element"}[spread]
-    return named(call, name, f"{effect}, with b's {part} spread over the tile." if dim else f"{effect}.")
+    part = {None: "", "row": "row `bcast_row_idx`", "col": "column 0", "scalar": "first element"}[spread]
+    doc = f"{effect}, with b's {part} spread over the tile." if dim else f"{effect}."
+    return named(of_any_row if spread == "row" else call, name, doc)
 
 
 add_tiles, sub_tiles, mul_tiles = _binary("add"), _binary("sub"), _binary("mul")
@@ -126,11 +160,30 @@ mul_tiles_bcast_rows, mul_tiles_bcast_cols, mul_tiles_bcast_scalar = (
 )
 
 
-def _any_broadcast(
-    op: Literal["add", "sub", "mul"],
-) -> Callable[[str, Buffer, Buffer, Index, Index, Index], None]:
-    def call(dim: str, cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index) -> None:
-        _binary(op, option(BroadcastType, dim))(cb_a, cb_b, index_a, index_b, dst)
+def _block(each: BinaryCall) -> BinaryCall:
+    def call(cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index, count: int) -> None:
+        for offset in block_of(count):
+            each(cb_a, cb_b, index_a + offset, index_b + offset, dst + offset)
+
+    return named(call, each.__name__.replace("tiles", "block"), f"`{each.__name__}` for `count` pairs.")
+
+
+add_block, sub_block, mul_block = map(_block, (add_tiles, sub_tiles, mul_tiles))
+
+
+def _any_broadcast(op: Literal["add", "sub", "mul"]) -> BinaryCall:
+    def call(
+        dim: str,
+        cb_a: Buffer,
+        cb_b: Buffer,
+        index_a: Index,
+        index_b: Index,
+        dst: Index,
+        bcast_row_idx: int = 0,
+    ) -> None:
+        spread = option(BroadcastType, dim)
+        row = [bcast_row_idx] * (spread is BroadcastType.ROW)
+        _binary(op, spread)(cb_a, cb_b, index_a, index_b, dst, *row)
 
     return named(call, f"{op}_tiles_bcast", f"`{op}_tiles_bcast_rows`, `_cols` or `_scalar`, as `dim` says.")
 
@@ -185,7 +238,7 @@ def matmul_block(
     It takes `rt` left tiles, `kt` apart, and `ct` adjacent right tiles.
     """
     ct, rt, kt = as_int(ct, "ct"), as_int(rt, "rt"), as_int(kt, "kt")
-    if min(ct, rt, kt) < 1 or ct * rt > _MAX_BLOCK_TILES:
+    if min(ct, rt, kt) < 1 or ct * rt > MAX_BLOCK_TILES:
         raise bad_input("bad-argument", f"matmul_block cannot take ct={ct}, rt={rt}, kt={kt}")
     operation = Operation("matmul", "matmul_init", rows=rt, cols=ct, transpose=bool(transpose))
     right, left = (
@@ -201,6 +254,21 @@ def reduce_tile(
     """Scale a tile, reduce it (`PoolType`) along `dim` (`ReduceDim`), and fold that into slot `dst`."""
     pool, along, init = reduction(op, dim)
     _fpu("reduce_tile", Operation(pool, init, dim=along), (cb, index), (cb_scaler, index_scaler), dst)
+
+
+def reduce_block(
+    op: str,
+    dim: str,
+    cb: Buffer,
+    cb_scaler: Buffer,
+    index: Index,
+    index_scaler: Index,
+    dst: Index,
+    count: int,
+) -> None:
+    """`reduce_tile` for `count` tiles, each into a slot of its own."""
+    for offset in block_of(count):
+        reduce_tile(op, dim, cb, cb_scaler, index + offset, index_scaler, dst + offset)
 
 
 def pack_tile(*args: Any, out_of_order: bool = False, out_of_order_output: bool = False) -> None:
@@ -224,7 +292,7 @@ def pack_tile(*args: Any, out_of_order: bool = False, out_of_order_output: bool 
 
 def pack_block(dst: Index, cb: Buffer, count: int) -> None:
     """Pack `count` Dst slots, from `dst` on, to the next reserved pages of `cb`."""
-    for offset in range(as_int(count, "the number of tiles")):
+    for offset in block_of(count):
         pack_tile(dst + offset, cb)
 
 

@@ -4,18 +4,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensix_sim.base.diagnostics import bad_input
-from tensix_sim.machine.instructions import MATH, PACK, UNPACK, Init, PackMode, SetFormats, Startup
+from tensix_sim.machine.instructions import MATH, PACK, UNPACK, Init, PackMode, ReluType, SetFormats, Startup
 from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.naming import calls_of, named
 from tensix_sim.metal.options import (
     BroadcastType,
-    ReluType,
     SrcOrder,
+    binary_name,
     broadcast_name,
     option,
     reduction,
     reuse_init_name,
     stated,
+    unary_bcast_init_name,
+    unary_broadcast,
 )
 from tensix_sim.metal.recorder import Recorder, compute_kernel
 from tensix_sim.numerics import Format
@@ -146,29 +148,63 @@ def _init(
     *buffers: Buffer | None,
     accumulate: bool = False,
     transpose: bool = False,
+    within_faces: bool = False,
     sizes: tuple[tuple[str, int], ...] = (),
 ) -> Recorder:
     recorder = compute_kernel(name)
     for cb in buffers:
         _format(recorder, cb)
-    recorder.emit(Init(name, "fpu", name, bool(accumulate), bool(transpose), sizes), UNPACK, MATH)
+    recorder.emit(
+        Init(name, "fpu", name, bool(accumulate), bool(transpose), sizes, bool(within_faces)), UNPACK, MATH
+    )
     return recorder
 
 
-def copy_init(cb: Buffer | None = None) -> None:
-    """Set the unpacker and FPU up for `copy_tile`. Like every init, it leaves the formats alone."""
-    _init("copy_init", cb)
+def copy_init(
+    cb: Buffer | None = None, transpose: bool = False, transpose_within_16x16_face: bool = False
+) -> None:
+    """Set the unpacker and FPU up for `copy_tile`. Like every init, it leaves the formats alone.
+
+    `transpose` alone only swaps two faces: a whole transpose takes both switches.
+    """
+    _init("copy_init", cb, transpose=transpose, within_faces=transpose_within_16x16_face)
 
 
-def copy_tile_to_dst_init_short_with_dt(cb_old: Buffer, cb_new: Buffer) -> None:
+def copy_tile_to_dst_init_short_with_dt(cb_old: Buffer, cb_new: Buffer, transpose: bool = False) -> None:
     """The older spelling of `reconfig_data_format_srca` and `copy_init` together."""
     reconfig_data_format_srca(cb_old, cb_new)
-    copy_init(cb_new)
+    copy_init(cb_new, transpose)
 
 
 def transpose_init(cb: Buffer | None = None) -> None:
     """Set up for `transpose_tile`."""
     _init("transpose_init", cb)
+
+
+def transpose_dest_init(
+    cb: Buffer | None = None, *, is_32bit: bool = False, transpose_of_faces: bool = True
+) -> None:
+    """Set up for `transpose_dest`, which must repeat the two switches."""
+    sizes = stated(is_32bit=is_32bit, transpose_of_faces=transpose_of_faces)
+    _init("transpose_dest_init", cb, sizes=sizes)
+
+
+def unary_bcast_init(dim: str, cb: Buffer) -> None:
+    """Set up for `unary_bcast` along the same `dim`."""
+    _init(unary_bcast_init_name(dim), cb)
+
+
+def unary_bcast_uninit(dim: str, cb: Buffer) -> None:
+    """End a run of `unary_bcast`. The next operation needs its own init either way."""
+    unary_broadcast(dim)
+    _format(compute_kernel("unary_bcast_uninit"), cb)
+
+
+def pack_init(cb: Buffer) -> None:
+    """Set the packer up for whole tiles. It leaves the format alone."""
+    recorder = compute_kernel("pack_init")
+    _format(recorder, cb)
+    recorder.emit(PackMode("pack_init", "untilize", None), PACK)
 
 
 def transpose_wh_init(cb: Buffer, cb_out: Buffer | None = None) -> None:
@@ -188,9 +224,21 @@ def sub_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None, acc_to_dest
     _init("sub_init", cb_a, cb_b, accumulate=acc_to_dest)
 
 
-def mul_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None) -> None:
-    """Set up for `mul_tiles`."""
+def mul_init(cb_a: Buffer | None = None, cb_b: Buffer | None = None, acc_to_dest: bool = True) -> None:
+    """Set up for `mul_tiles`. The chip's multiplier adds to the Dst slot whatever `acc_to_dest` says."""
     _init("mul_init", cb_a, cb_b)
+
+
+def binary_tiles_init(
+    full_init: bool, op: str, cb_a: Buffer, cb_b: Buffer, acc_to_dest: bool = False
+) -> None:
+    """`add_init`, `sub_init` or `mul_init`, as `op` says."""
+    _init(f"{binary_name(op)}_init", cb_a, cb_b, accumulate=acc_to_dest)
+
+
+def bcast_init(op: str, dim: str, cb_a: Buffer, cb_b: Buffer) -> None:
+    """The init of the broadcast form of `op` along `dim`."""
+    _init(f"{binary_name(op)}_{broadcast_name(option(BroadcastType, dim))}_init", cb_a, cb_b)
 
 
 def _broadcast_init(op: str, dim: BroadcastType) -> Callable[[Buffer, Buffer], None]:

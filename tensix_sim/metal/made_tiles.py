@@ -8,6 +8,7 @@ from tensix_sim.machine.instructions import StoreTile
 from tensix_sim.metal.buffers import CircularBuffer, cb_push_back, cb_reserve_back, get_write_ptr
 from tensix_sim.metal.naming import calls_of
 from tensix_sim.metal.recorder import movement_kernel
+from tensix_sim.metal.scalars import from_bits, is_raw
 from tensix_sim.metal.symbol import Index
 from tensix_sim.numerics import FACE, TILE
 
@@ -44,17 +45,30 @@ def _generate(call: str, cb: CircularBuffer, tile: ArrayLike, elements: int | No
     cb_push_back(cb, 1)
 
 
+def _halves(value: float, what: str) -> tuple[float, float]:
+    """The lower and the upper bf16 of a word. A small integer keeps its bits, for the run to report."""
+    if is_raw(value) and not -(1 << 16) < value < 1 << 16:
+        return from_bits(value, what, 0xFFFF, 16), from_bits(value, what, 0xFFFF0000)
+    return (from_bits(value, what),) * 2
+
+
 def generate_reduce_scaler(cb: CircularBuffer, value: float) -> None:
-    """Reserve, fill and push a scaler for `reduce_tile`: `value` in the first row of all four faces."""
+    """Reserve, fill and push a scaler for `reduce_tile`: `value` in the first row of all four faces.
+
+    An integer is two bf16 values in one word, as Metalium takes it.
+    """
     tile = np.zeros((TILE, TILE), np.float32)
-    tile[::FACE] = value
+    tile[::FACE, 0::2], tile[::FACE, 1::2] = _halves(value, "`value` of generate_reduce_scaler")
     _generate("generate_reduce_scaler", cb, tile, 2 * TILE)
 
 
 def generate_bcast_col_scalar(cb: CircularBuffer, value: float) -> None:
-    """Reserve, fill and push a tile with `value` down column 0, for column broadcasts."""
+    """Reserve, fill and push a tile with `value` down column 0, for column broadcasts.
+
+    Of an integer, the upper half is the bf16 value, as Metalium takes it.
+    """
     tile = np.zeros((TILE, TILE), np.float32)
-    tile[:, 0] = value
+    tile[:, 0] = _halves(value, "`value` of generate_bcast_col_scalar")[1]
     _generate("generate_bcast_col_scalar", cb, tile, 2 * TILE)
 
 

@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Callable
+from functools import wraps
 from inspect import signature
+from itertools import takewhile
+from numbers import Integral
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,6 +17,20 @@ def named(function: Function, name: str, doc: str) -> Function:
     function.__code__ = function.__code__.replace(co_name=name)  # which tracebacks show
     function.__doc__ = doc
     return function
+
+
+def templated(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Let a call's first keywords be given first and in order instead, as template arguments are in C++."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def call(*args: Any, **keywords: Any) -> None:
+            given = dict(zip(names, takewhile(lambda arg: isinstance(arg, Integral), args), strict=False))
+            function(*args[len(given) :], **given, **keywords)
+
+        return named(call, function.__name__, function.__doc__ or "")
+
+    return decorate
 
 
 def usage(call: Callable[..., Any]) -> str:

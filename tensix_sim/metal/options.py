@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 from tensix_sim.base.diagnostics import bad_input, suggest
 from tensix_sim.metal.symbol import as_int
 
+MAX_BLOCK_TILES = 1024
+
 
 class PoolType(StrEnum):
     """What a reduction computes. AVG is SUM: the scaler does the dividing."""
@@ -53,15 +55,6 @@ class VectorMode(StrEnum):
     C = "c"
 
 
-class ReluType(StrEnum):
-    """The packer's clamp: none, at zero, zero below a threshold, or between zero and a threshold."""
-
-    NO_RELU = "no_relu"
-    ZERO_RELU = "zero_relu"
-    MIN_THRESHOLD_RELU = "min_threshold_relu"
-    MAX_THRESHOLD_RELU = "max_threshold_relu"
-
-
 Option = TypeVar("Option", bound=StrEnum)
 
 
@@ -83,6 +76,21 @@ def stated(**arguments: int | None) -> tuple[tuple[str, int], ...]:
 
 def broadcast_name(dim: BroadcastType) -> str:
     return "bcast_scalar" if dim is BroadcastType.SCALAR else f"bcast_{dim}s"
+
+
+def unary_broadcast(dim: str) -> Any:
+    """The value of a `BroadcastType`, or None for Metalium's NONE."""
+    return None if str(dim).lower().rpartition("::")[2] == "none" else option(BroadcastType, dim).value
+
+
+def unary_bcast_init_name(dim: str) -> str:
+    return f"unary_bcast_init<{unary_broadcast(dim) or 'none'}>"
+
+
+def block_of(count: int, what: str = "the number of tiles") -> range:
+    if (tiles := as_int(count, what)) > MAX_BLOCK_TILES:
+        raise bad_input("bad-argument", f"{what} is at most {MAX_BLOCK_TILES:,}, not {tiles:,}")
+    return range(tiles)
 
 
 def binary_name(op: str) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 
 from tensix_sim.base.diagnostics import Diagnostic, KernelFault, Location, TensixError, bad_input
 from tensix_sim.machine.expr import Expr
-from tensix_sim.machine.instructions import MATH, PACK, READER, UNPACK, WRITER, Instr, Site
+from tensix_sim.machine.instructions import MATH, PACK, READER, UNPACK, WRITER, Fpu, Instr, Site, Unpack
 from tensix_sim.machine.stream import Loop, Stream, as_block
 from tensix_sim.metal.symbol import Index, as_expr
 
@@ -100,6 +100,11 @@ class Recorder:
         items[first].append(instr)
         for thread in others:
             items[thread].append(copy.copy(instr))
+
+    def emit_fpu(self, unpack: Unpack, dst: Index) -> None:
+        """Append both halves of an FPU call: the unpacker's and the math thread's."""
+        self.emit(unpack, UNPACK)
+        self.emit(Fpu(unpack.call, unpack.operation, self.expr(dst, "the Dst slot"), unpack), MATH)
 
     def site(self) -> Site:
         if self.source:

@@ -14,6 +14,7 @@ from tensix_sim.metal.scalars import as_float, as_word, from_bits, is_raw
 from tensix_sim.metal.symbol import Index, Symbol
 from tensix_sim.numerics import ROUTINES, TILE, Format, Routine
 from tensix_sim.numerics.functions.entry import Scalar
+from tensix_sim.numerics.functions.sorting import TIE_ORDERS
 
 Call = Callable[..., None]
 
@@ -52,7 +53,7 @@ def record_sfpu(
         tuple(recorder.expr(slot, "the Dst slot") for slot in operands),
         recorder.expr(dst, "the Dst slot"),
         tuple(params),
-        approx=routine.approx if approx is None else bool(approx),
+        approx=(routine.approx or None) if approx is None else bool(approx),
         legacy=bool(legacy),
         rounds=bool(round_before_store),
         faces=_FACES[option(VectorMode, vector_mode)],
@@ -82,6 +83,14 @@ def _format_code(routine: Routine, name: object) -> float:
     return fmt.code
 
 
+def _tie_order(routine: Routine, stable: bool, order: str) -> float:
+    word = str(order).lower().rpartition("::")[2]
+    if word not in TIE_ORDERS[bool(stable) :]:
+        fix = f"choose from {', '.join(TIE_ORDERS[bool(stable) :])}"
+        raise bad_input("bad-argument", f"{routine.call} cannot take tie_order={order!r}", fix)
+    return TIE_ORDERS.index(word) * bool(stable)
+
+
 def _signature(routine: Routine) -> Signature:
     needed = Parameter.empty
     positional: list[tuple[str, object, object]] = [("data_format", needed, str)] if routine.formats else []
@@ -91,11 +100,13 @@ def _signature(routine: Routine) -> Signature:
         for each in routine.scalars
     ]
     positional.append(("vector_mode", "rc", str))
-    keywords = [
-        ("approx", routine.approx, bool | None),
+    keywords: list[tuple[str, object, object]] = [
+        ("approx", None, bool | None),
         ("legacy", False, bool),
         ("round_before_store", False, bool),
     ]
+    if routine.block:
+        keywords += [("stable_sort", False, bool), ("tie_order", "unset", str)]
     parameters = [
         Parameter(name, kind, default=default, annotation=annotation)
         for kind, group in ((Parameter.POSITIONAL_OR_KEYWORD, positional), (Parameter.KEYWORD_ONLY, keywords))
@@ -125,6 +136,11 @@ def _call(name: str) -> Call:
         if routine.formats:
             params.append(_format_code(routine, given["data_format"]))
         operands = [] if routine.takes == "nothing" else slots[: routine.inputs]
+        if routine.block:
+            operands = [slots[0] + offset for offset in range(routine.inputs)]
+            params.append(
+                _tie_order(routine, given.get("stable_sort", False), given.get("tie_order", "unset"))
+            )
         record_sfpu(
             name, operands, slots[-1], params, **{word: given[word] for word in _OPTIONS if word in given}
         )

@@ -5,7 +5,7 @@ No function changes its arguments, but one that has nothing to convert may retur
 
 from tensix_sim.numerics.architectures import ARCHITECTURES, Architecture
 from tensix_sim.numerics.formats import FACE, TILE, Fidelity, Format, SfpuLibrary, Stored, Tiles
-from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce
+from tensix_sim.numerics.fpu import broadcast, elementwise, matmul, reduce, sum_rows
 from tensix_sim.numerics.host import (
     elements_from_bytes,
     elements_to_bytes,
@@ -19,7 +19,7 @@ from tensix_sim.numerics.kernel import expect_work
 from tensix_sim.numerics.layout import ceil_div, tilize, untilize
 from tensix_sim.numerics.matrix_unit import FpuMode
 from tensix_sim.numerics.multiply_add import mad
-from tensix_sim.numerics.packing import accumulate_l1, copy_to_dst, pack, unpack
+from tensix_sim.numerics.packing import accumulate_l1, copy_to_dst, pack, src_fraction_bits, unpack
 from tensix_sim.numerics.routines import ROUTINES, Routine, is_bit_exact, sfpu
 from tensix_sim.numerics.vector_unit import SfpuMode
 
@@ -55,6 +55,8 @@ __all__ = [
     "quantize",
     "reduce",
     "sfpu",
+    "src_fraction_bits",
+    "sum_rows",
     "tilize",
     "to_bytes",
     "unpack",

@@ -6,6 +6,7 @@ Wormhole's accumulate fault fired in each tile.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +37,10 @@ def _with_faults(results: Sequence[Words]) -> tuple[Words, Faults]:
     return values, np.zeros(len(values), np.int64)
 
 
-def broadcast(b: Tiles, kind: str) -> Tiles:
-    """Each tile filled from its first "row", its first "col", or its first element ("scalar")."""
-    spread = np.empty(b.shape, np.float32)
-    spread[...] = b[_BROADCAST_SOURCE[kind]]
+def broadcast(b: NDArray[Any], kind: str, row: int = 0) -> NDArray[Any]:
+    """Each tile filled from one "row", from its first "col", or from its first element ("scalar")."""
+    spread = np.empty(b.shape, b.dtype)
+    spread[...] = b[:, row:][_BROADCAST_SOURCE[kind]]
     return spread
 
 
@@ -77,7 +78,7 @@ def reduce(
     Each face of the data is weighted by the first row of the same face of the scaler, and a zero weight
     leaves its elements out. The result lies in column 0, row 0 or element 0; the rest of the tile is +0.
     """
-    pool = {"sum": _pool_sum, "max": _pool_max}[op]
+    pool = _pool_sum if op == "sum" else _pool_max
     old = None if dst is None else bits.words(dst)[_REDUCED_INTO[dim]]
     values = bits.words(data)
     weights = np.broadcast_to(bits.words(scaler), values.shape)[:, ::FACE]  # (N, face row, 32)
@@ -98,13 +99,25 @@ def reduce(
     return bits.floats(tiles), faults
 
 
-def _pool_sum(values: Words, weights: Words, old: Words | None, mode: FpuMode) -> tuple[Words, Faults]:
-    """Sum over k of operands shaped (N, k, lanes), on top of `old`, shaped (N, lanes)."""
-    start = np.zeros_like(values[:, :1]) if old is None else old[:, None]
-    factors = (*kernel.run(matrix_unit.slice_src_a, values), *kernel.run(matrix_unit.slice_src_b, weights))
+def sum_rows(data: Tiles, scaler: Tiles, dst: Tiles | None, mode: FpuMode) -> tuple[Tiles, Faults]:
+    """A row sum as ttnn 0.81 makes it: a matmul with the data in SrcB, which keeps all the bits of Dst."""
+    values = bits.words(data).swapaxes(1, 2)
+    weights = np.broadcast_to(bits.words(scaler), values.shape)[:, ::FACE].swapaxes(1, 2).repeat(FACE, axis=2)
+    old = None if dst is None else bits.words(dst)[:, :, 0]
+    tiles = np.zeros(data.shape, np.int32) if dst is None else bits.words(dst).copy()
+    tiles[:, :, 0], faults = _pool_sum(weights, values, old, mode, phases_outermost=True)
+    return bits.floats(tiles), faults
+
+
+def _pool_sum(
+    a: Words, b: Words, old: Words | None, mode: FpuMode, phases_outermost: bool = False
+) -> tuple[Words, Faults]:
+    """Sum over k of SrcA times SrcB, shaped (N, k, lanes), on top of `old`, shaped (N, lanes)."""
+    start = np.zeros_like(a[:, :1]) if old is None else old[:, None]
+    factors = (*kernel.run(matrix_unit.slice_src_a, a), *kernel.run(matrix_unit.slice_src_b, b))
     stacks = [field[:, :, None] for field in factors]
     pooled, faults = _with_faults(
-        kernel.run(matrix_unit.dot, start, *stacks, mode=mode, phases_outermost=False)
+        kernel.run(matrix_unit.dot, start, *stacks, mode=mode, phases_outermost=phases_outermost)
     )
     return pooled[:, 0], faults
 

@@ -31,6 +31,7 @@ class FpuMode:
     arch: str
     fp32_dest: bool
     fidelity: Fidelity
+    fp16_dest: bool = False  # a 16-bit Dst holds fp16, and not bf16, while the Src registers do
 
     @property
     def can_fault(self) -> bool:
@@ -111,17 +112,22 @@ def _aligned_sum(dst: Words, terms: Sequence[Term], fp32_dest: bool) -> tuple[Wo
     return total, exponent
 
 
-def _normalise(total: Words, exponent: Words, fp32_dest: bool) -> Words:
+def _normalise(total: Words, exponent: Words, mode: FpuMode) -> Words:
     """The pattern of `total * 2^(exponent - 150)` in Dst's format, ties away from zero."""
     magnitude = np.abs(total)
-    if fp32_dest:
+    if mode.fp32_dest:
         excess = np.maximum(bits.bit_length(magnitude) - 24, 0)
         rounded = bits.from_integer(bits.shift_half_up(magnitude, excess) << excess)
     else:  # the guard bits are clear, so the conversion is exact
-        rounded = bits.cut(bits.from_integer(magnitude) + 0x8000, bits.BF16_BITS)
+        kept = bits.TF32_BITS if mode.fp16_dest else bits.BF16_BITS
+        rounded = bits.cut(bits.from_integer(magnitude) + (1 << (22 - kept)), kept)
     field = (rounded >> 23) + (exponent - 150)
     value = np.where(field >= 255, bits.INF, (rounded & bits.FRACTION) | (field << 23))
-    return np.where((field > 0) & (magnitude > 0), value | (total & bits.SIGN), 0)
+    is_kept = (field > 0) & (magnitude > 0)
+    if mode.fp16_dest:
+        value = bits.from_half(bits.to_half(value))
+        is_kept &= value > 0
+    return np.where(is_kept, value | (total & bits.SIGN), 0)
 
 
 def _accumulate(dst: Words, steps: Iterable[Sequence[Term]], mode: FpuMode) -> tuple[Words, ...]:
@@ -133,7 +139,7 @@ def _accumulate(dst: Words, steps: Iterable[Sequence[Term]], mode: FpuMode) -> t
             fired = total == -1
             faults.append(fired.astype(np.int32))
             total = np.where(fired, -_FAULT_MAGNITUDE, total)
-        dst = _normalise(total, exponent, mode.fp32_dest)
+        dst = _normalise(total, exponent, mode)
     return (dst, reduce(add, faults)) if faults else (dst,)
 
 

@@ -15,11 +15,12 @@ from tensix_sim.numerics.functions.custom import CUSTOM
 from tensix_sim.numerics.functions.elementary import ELEMENTARY
 from tensix_sim.numerics.functions.entry import Routine
 from tensix_sim.numerics.functions.integers import INTEGERS
+from tensix_sim.numerics.functions.sorting import SORTING
 from tensix_sim.numerics.vector_unit import SfpuMode, VectorUnit
 
 __all__ = ["ROUTINES", "Routine", "is_bit_exact", "sfpu"]
 
-ROUTINES: dict[str, Routine] = {**ARITHMETIC, **ELEMENTARY, **COMPARISONS, **INTEGERS, **CUSTOM}
+ROUTINES: dict[str, Routine] = {**ARITHMETIC, **ELEMENTARY, **COMPARISONS, **INTEGERS, **SORTING, **CUSTOM}
 
 _TILES_IN_A_TABLE = (1 << 16) // (TILE * TILE)
 _tiles_computed: Counter[tuple[str, tuple[float, ...], SfpuMode]] = Counter()
@@ -34,7 +35,7 @@ def sfpu(name: str, operands: Sequence[Tiles], params: tuple[float, ...], mode: 
     """What Dst holds after the routine. With a 16-bit Dst the operands must be bf16 values."""
     routine = ROUTINES[name]
     params += tuple(each.default for each in routine.scalars[len(params) :] if each.default is not None)
-    if routine.tabulated and not mode.fp32_dest:
+    if routine.tabulated and not (mode.fp32_dest or mode.fp16_dest):
         _tiles_computed[name, params, mode] += len(operands[0])
         if _tiles_computed[name, params, mode] > _TILES_IN_A_TABLE:  # by now a table would have been as cheap
             return _table(name, params, mode).take(operands[0].view(np.uint32) >> 16, mode="wrap")

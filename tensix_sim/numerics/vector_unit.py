@@ -28,6 +28,7 @@ class SfpuMode:
     approx: bool = False
     legacy: bool = False
     round_before_store: bool = False
+    fp16_dest: bool = False  # a 16-bit Dst holds fp16, and not bf16, while the Src registers do
 
     @property
     def is_063(self) -> bool:
@@ -117,4 +118,6 @@ class VectorUnit:
         return x if self.mode.fp32_dest else round_to_bf16(x)
 
     def store(self, x: Words) -> Words:
+        if self.mode.fp16_dest:
+            return bits.from_half(bits.to_half(x))
         return bits.flush(x if self.mode.fp32_dest else bits.cut(x, BF16_BITS))

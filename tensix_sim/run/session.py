@@ -114,6 +114,7 @@ class Session:
         """All the launches so far. `sources` has the text of each file that their lines are in."""
         summary = self._accounts.summary()
         notes = trust_notes(self._chip, summary, self._accounts.cycles_by_parameter(summary.bottleneck))
+        notes += self.hazards.notes()
         trace = Trace(config, sources, summary, self.findings + self.hazards.diagnostics(), notes)
         if log := self._log:
             trace.events, trace.hung = log.events(), log.hung

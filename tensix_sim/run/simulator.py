@@ -194,8 +194,6 @@ class Simulator:
         sources = plan.sources | sources_of(plan.launches) if plan.is_live else plan.sources
         trace = session.trace(configuration(plan, self._chip, self._options), sources)
         trace.diagnostics[:] = _counted(trace.diagnostics)
-        if plan.bound:  # its scalers are meant to drop what a `rotate` has shifted past the row's end
-            trace.diagnostics[:] = [found for found in trace.diagnostics if found.code != "scaler-zero"]
         result = Result(
             trace, reductions=plan.bound.reductions if plan.bound else (), printed=session.printed
         )

@@ -59,7 +59,8 @@ from tensix_sim.machine.instructions.risc import (
     StoreTile,
     Zone,
 )
-from tensix_sim.machine.instructions.set_up import Init, PackMode, SetFormats, Startup
+from tensix_sim.machine.instructions.rows import Rows
+from tensix_sim.machine.instructions.set_up import Init, PackMode, ReluType, SetFormats, Startup
 
 __all__ = [
     "MATH",
@@ -90,8 +91,10 @@ __all__ = [
     "Push",
     "Read",
     "Release",
+    "ReluType",
     "Remote",
     "Reserve",
+    "Rows",
     "SemaphoreInc",
     "SemaphoreSet",
     "SemaphoreWait",

@@ -9,11 +9,13 @@ from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions.base import ONLY_VALUES, Instr, Tariff, Terms, Touched
+from tensix_sim.machine.instructions.rows import Rows
 from tensix_sim.machine.rings import SRC_BANKS
-from tensix_sim.numerics import ROUTINES, SfpuLibrary, ceil_div
+from tensix_sim.numerics import ROUTINES, Format, SfpuLibrary, ceil_div
 
 if TYPE_CHECKING:
     from tensix_sim.machine.core import ThreadState
+    from tensix_sim.machine.launch import Launch, Settings
     from tensix_sim.machine.values.handles import Tile
 
 
@@ -29,6 +31,16 @@ class Operation:
     rows: int = 1  # of a matmul block, in tiles
     cols: int = 1
     transpose: bool = False
+    keeps_faces: bool = False  # a transpose leaves each face in its place
+    row: int = 0  # the one that a broadcast of rows spreads
+
+    @property
+    def only_moves(self) -> bool:
+        return self.name in ("copy", "transpose")
+
+    def multiplies_rows(self, settings: Settings) -> bool:
+        """ttnn 0.81 sums rows by a matmul, with the scaler in SrcA and the data in SrcB."""
+        return self.name == "sum" and self.dim == "row" and settings.sfpu_library is not SfpuLibrary.TTNN_063
 
     @property
     def tiles(self) -> int:
@@ -47,6 +59,7 @@ class Operand:
     cb: Buffer
     first: Expr
     offsets: tuple[int, ...] = (0,)
+    rows: Rows | None = None  # the tile is gathered from row-major data, which begins with page `first`
 
 
 class _Flow(NamedTuple):
@@ -60,9 +73,23 @@ class _Flow(NamedTuple):
 
 @dataclass(slots=True)
 class Unpack(Instr):
+    """A reduction has its data as `src_a` and its scaler as `src_b`, even if it `crosses` them."""
+
     operation: Operation
     src_a: Operand | None
     src_b: Operand | None
+
+    def crosses(self, launch: Launch, latched: tuple[Format | None, Format | None]) -> bool:
+        """Whether `src_a` goes to SrcB and `src_b` to SrcA, which have the formats `latched`.
+
+        A Python kernel's row sum may have its formats in the order of either release.
+        """
+        operation, a, b = self.operation, self.src_a, self.src_b
+        if operation.name == "sum" and operation.dim == "row" and a and b and not launch.strict:
+            formats = a.cb.format, b.cb.format
+            if formats[0] is not formats[1] and set(formats) == set(latched):
+                return formats != latched
+        return operation.multiplies_rows(launch.settings)
 
     def flow(self) -> _Flow:
         """A matmul block holds its shorter side, a tile in each bank, and streams the longer one past."""
@@ -79,6 +106,7 @@ class Unpack(Instr):
             tariff.term("unpack.call"),
             tariff.term("unpack.tile", flow.streamed - 1),
             tariff.moving("unpack.bytes_per_cycle", size),
+            *[tariff.term("unpack.tilize")] * (self.operation.init == "tilize_init"),
         )
 
     def shown(self) -> tuple[object, ...]:
@@ -162,8 +190,10 @@ class Sfpu(Instr):
     named_mask: Expr | None = None  # the slot that the kernel gave for the mask, which the chip ignores
 
     def cost(self, tariff: Tariff) -> Terms:
-        times = ROUTINES[self.routine].cost.times * (1 if self.faces == "all" else 0.5)
-        return (tariff.term(self._cost_key(tariff), times),)
+        cost = ROUTINES[self.routine].cost
+        constants = [param for param in self.params if not isinstance(param, Expr)]
+        times = cost.of_params(constants) if cost.of_params else cost.times
+        return (tariff.term(self._cost_key(tariff), times * (1 if self.faces == "all" else 0.5)),)
 
     def _cost_key(self, tariff: Tariff) -> str:
         """The most specific form of the routine that the chip file has a cost for."""
@@ -186,7 +216,8 @@ class Sfpu(Instr):
         return (*(("dst", slot) for slot in slots), *self.params)
 
     def touched(self, thread: ThreadState) -> Touched:
-        return {"slot": thread.dst_base + self.dst.at(thread.variables), "count": 1}
+        count = len(self.operands) if ROUTINES[self.routine].block else 1
+        return {"slot": thread.dst_base + self.dst.at(thread.variables), "count": count}
 
     def apply(self, thread: ThreadState) -> Tile | None:
         return thread.data.sfpu(self, thread) if thread.data else None
@@ -198,20 +229,29 @@ class Pack(Instr):
     cb: Buffer
     page: Expr | None  # None: the next page in order
     named_page: Expr | None = None  # the page that an in-order pack was given, which the chip ignores
+    rows: Rows | None = None  # it writes the slots from `dst` on side by side, as row-major data
+
+    @property
+    def tiles(self) -> int:
+        return self.rows.tiles if self.rows else 1
 
     def offset(self, thread: ThreadState) -> int:
         """The page that it writes, counted from the write pointer."""
         return thread.packed[self.cb.number] if self.page is None else self.page.at(thread.variables)
 
     def cost(self, tariff: Tariff) -> Terms:
-        return tariff.term("pack.call"), tariff.moving("pack.bytes_per_cycle", self.cb.format.tile_bytes)
+        moving = tariff.moving("pack.bytes_per_cycle", self.cb.format.tile_bytes * self.tiles)
+        if self.rows:
+            return tariff.term("pack.call"), moving, tariff.term("pack.untilize", self.tiles)
+        return tariff.term("pack.call"), moving
 
     def shown(self) -> tuple[object, ...]:
         return ("dst", self.dst), self.cb.name if self.page is None else (self.cb.name, self.page)
 
     def touched(self, thread: ThreadState) -> Touched:
         cb, slot = self.cb.number, thread.dst_base + self.dst.at(thread.variables)
-        return {"buffer": cb, "page": thread.write_page[cb] + self.offset(thread), "count": 1, "slot": slot}
+        page = thread.write_page[cb] + self.offset(thread)
+        return {"buffer": cb, "page": page, "count": self.tiles, "slot": slot}
 
     def apply(self, thread: ThreadState) -> Tile | None:
         tile = thread.data.pack(self, thread) if thread.data else None

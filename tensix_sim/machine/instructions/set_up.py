@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal
 
 from tensix_sim.machine.instructions.base import MATH, PACK, UNPACK, Instr, Tariff, Terms
@@ -14,6 +15,15 @@ if TYPE_CHECKING:
 _UNIT_OF_THREAD = {UNPACK: "unpack", MATH: "fpu", PACK: "pack"}
 
 
+class ReluType(StrEnum):
+    """The packer's clamp: none, at zero, zero below a threshold, or between zero and a threshold."""
+
+    NO_RELU = "no_relu"
+    ZERO_RELU = "zero_relu"
+    MIN_THRESHOLD_RELU = "min_threshold_relu"
+    MAX_THRESHOLD_RELU = "max_threshold_relu"
+
+
 @dataclass(slots=True)
 class Startup(Instr):
     repeatable: bool  # older kernels call their full inits again and again
@@ -23,6 +33,8 @@ class Startup(Instr):
 
     def apply(self, thread: ThreadState) -> None:
         thread.startup_formats = None
+        for setting in ("tilize", "untilize"):
+            thread.pack_modes.pop(setting, None)
 
 
 @dataclass(slots=True)
@@ -55,6 +67,7 @@ class Init(Instr):
     accumulate: bool = False
     transpose: bool = False
     stated: tuple[tuple[str, int], ...] = ()  # further arguments that it was given, which its calls repeat
+    within_faces: bool = False  # a copy transposes each face, while `transpose` swaps two of them
 
     def cost(self, tariff: Tariff) -> Terms:
         return (tariff.term(f"{'sfpu' if self.unit == 'sfpu' else _UNIT_OF_THREAD[tariff.thread]}.init"),)
@@ -65,7 +78,9 @@ class Init(Instr):
 
 @dataclass(slots=True)
 class PackMode(Instr):
-    setting: Literal["mask", "l1_acc", "relu"]
+    """A mode that stays until it is set again: the unpacker's for "tilize", and otherwise the packer's."""
+
+    setting: Literal["mask", "l1_acc", "relu", "tilize", "untilize"]
     value: Any
 
     def cost(self, tariff: Tariff) -> Terms:

@@ -12,6 +12,7 @@ from tensix_sim.numerics import FACE, Format, Tiles
 # Normal data loses about 1% of its values to a bfp8 exponent, and a third to a bfp4 one.
 _USUAL_FLUSHED_SHARE = {Format.BFP8: 0.05, Format.BFP4: 0.5}
 _LARGEST_INDEX = 2**24
+_MOST_OF_A_SPREAD_LOST = 0.25
 
 HAZARDS: dict[str, tuple[Severity, str, str]] = {
     "non-finite": (
@@ -28,6 +29,16 @@ HAZARDS: dict[str, tuple[Severity, str, str]] = {
         "warning",
         "whole numbers, such as indices, are changed because {0} cannot hold them",
         "keep indices in fp32, in a 32-bit Dst and in buffers that unpack straight to it",
+    ),
+    "src-truncates": (
+        "warning",
+        "fp32 values lose what tells them apart in {0} of their 23 fraction bits",
+        "give the buffer unpack_to_dest=True and the program fp32_dest=True; then copy_tile and use the SFPU",
+    ),
+    "scalar-bits": (
+        "warning",
+        "{0}, which as a float's bits is a denormal or NaN and not that number",
+        "pass the bits of the float, as std::bit_cast<uint32_t>(42.0f) gives them; in Python, write 42.0",
     ),
     "accumulate-fault": (
         "warning",
@@ -64,6 +75,7 @@ class Hazards:
         self._flushed: Counter[tuple[Site, Format]] = Counter()
         self._stored: Counter[tuple[Site, Format]] = Counter()
         self._flushed_by_padding: set[tuple[Site, Format]] = set()
+        self.stand_ins: set[str] = set()  # what was computed otherwise than by the chip's own steps
 
     def add(self, code: str, site: Site, subject: str, count: int) -> None:
         if count:
@@ -74,6 +86,7 @@ class Hazards:
         self._flushed.update(other._flushed)
         self._stored.update(other._stored)
         self._flushed_by_padding |= other._flushed_by_padding
+        self.stand_ins |= other.stand_ins
 
     def check_block_format(self, site: Site, fmt: Format, before: Tiles, after: Tiles, real: Mask) -> None:
         candidates = real & (np.abs(before) >= np.finfo(np.float32).tiny)
@@ -91,6 +104,25 @@ class Hazards:
         if indices.any():
             changed = real & (before != after) & (after != 0)  # a zero is the work of a shared exponent
             self.add("index-format", site, holder, int(np.count_nonzero(changed[indices])))
+
+    def check_differences(self, site: Site, holder: str, before: Tiles, after: Tiles, real: Mask) -> None:
+        """Count the tiles in most of whose rows the loss is a large part of the spread of the values."""
+        spread = before.max(2, where=real, initial=-np.inf) - before.min(2, where=real, initial=np.inf)
+        lost = np.abs(before - after).max(2, where=real, initial=0)
+        # A few values may lie close by chance, and those that differ in their last bits are meant as one.
+        varies = (real.sum(2) >= FACE // 2) & (spread > np.abs(before).max(2, where=real, initial=0) * 2**-21)
+        blurred = varies & (lost > _MOST_OF_A_SPREAD_LOST * spread)
+        self.add("src-truncates", site, holder, int(np.count_nonzero(2 * blurred.sum(1) > varies.sum(1))))
+
+    def check_scalar(self, site: Site, call: str, value: float) -> None:
+        """A small integer, taken for a float's bits, is a denormal, or NaN if it is negative."""
+        word = int(np.float32(value).view(np.int32))
+        if 0 < word < 1 << 23 or -(1 << 22) < word < 0:
+            self.add("scalar-bits", site, f"{call} is given the integer {word}", 1)
+
+    def notes(self) -> list[str]:
+        names = ", ".join(sorted(self.stand_ins))
+        return [f"Close stand-ins gave the values of {names}: a card's last bits may differ."] * bool(names)
 
     def diagnostics(self) -> list[Diagnostic]:
         counts = self._counts.copy()

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from tensix_sim import numerics
-from tensix_sim.machine.instructions import Site
+from tensix_sim.machine.instructions import ReluType, Site
 from tensix_sim.machine.values import padding as pad
 from tensix_sim.machine.values.handles import MASKED, REAL, Padding
 from tensix_sim.machine.values.hazards import Hazards
 from tensix_sim.machine.values.padding import Mask
-from tensix_sim.metal.options import ReluType
 from tensix_sim.numerics import FACE, Format, FpuMode, SfpuMode, Tiles
 
 Paddings = Sequence[Padding] | None
@@ -69,30 +68,44 @@ class Unpack(Step):
     source: Format
     wide: bool
     may_be_indices: bool = False
+    register: str = "SrcA"
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         result, padding = (
             numerics.unpack(values[0], self.source, self.wide),
             paddings[0] if paddings else None,
         )
-        if self.may_be_indices:
-            self.hazards.check_whole_numbers(self.site, "SrcA", values[0], result, _real(result, padding))
+        if self.source is Format.FP32:
+            real = _real(result, padding)
+            if self.may_be_indices:
+                self.hazards.check_whole_numbers(self.site, self.register, values[0], result, real)
+            holder = f"{self.register}, which keeps {numerics.src_fraction_bits(self.source, self.wide)}"
+            self.hazards.check_differences(self.site, holder, values[0], result, real)
         return result, padding
 
 
 @dataclass(eq=False)
 class Copy(Step):
-    transpose: bool
+    """A move into Dst. A whole transpose swaps two faces, and transposes within each."""
+
+    swaps_faces: bool
+    within_faces: bool
     through_adder: bool
+    broadcast: str | None = None
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         result, padding = (
             numerics.copy_to_dst(values[0], self.through_adder),
             paddings[0] if paddings else None,
         )
-        if not self.transpose:
-            return result, padding
-        return result.swapaxes(1, 2), None if padding is None else padding.swapaxes(1, 2)
+        return self._moved(result), None if padding is None else self._moved(padding)
+
+    def _moved(self, tiles: Any) -> Any:
+        if self.broadcast:
+            return numerics.broadcast(tiles, self.broadcast)
+        faces = tiles.reshape(-1, 2, FACE, 2, FACE)
+        faces = faces.swapaxes(1, 3) if self.swaps_faces else faces
+        return (faces.swapaxes(2, 4) if self.within_faces else faces).reshape(tiles.shape)
 
 
 @dataclass(eq=False)
@@ -100,17 +113,18 @@ class Elementwise(Step):
     op: str
     broadcast: str | None
     mode: FpuMode
+    row: int = 0  # the one that is spread
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         a, b, *dst = values
-        b = numerics.broadcast(b, self.broadcast) if self.broadcast else b
+        b = numerics.broadcast(b, self.broadcast, self.row) if self.broadcast else b
         result, faults = numerics.elementwise(self.op, a, b, dst[0] if dst else None, self.mode)
         padding = None
         if paddings:
-            spread = paddings[1][:, : 1 if self.broadcast in ("row", "scalar") else None]
-            spread = spread[:, :, : 1 if self.broadcast in ("col", "scalar") else None]
+            spread = paddings[1]
+            spread = numerics.broadcast(spread, self.broadcast, self.row) if self.broadcast else spread
             rule = pad.RULES.get(self.op, pad.pointwise)
-            padding = _onto(rule((a, b), (paddings[0], np.broadcast_to(spread, a.shape)), ()), paddings)
+            padding = _onto(rule((a, b), (paddings[0], spread), ()), paddings)
         self._count_faults(faults)
         checked = _with_lost_overflows(result, np.multiply, a, b) if self.op == "mul" else result
         self._check_finite(checked, padding, lambda: _any_infinite([a, b, *dst]))
@@ -150,11 +164,17 @@ class Reduce(Step):
     dim: str
     scaler_format: Format
     mode: FpuMode
+    by_matmul: bool = False
+    masks: bool = False  # the scaler was made as a mask, so what its zeros drop is padding to the kernel
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         data, scaler, *dst = values
         old = dst[0] if dst else None
-        result, faults = numerics.reduce(self.op, self.dim, data, scaler, old, self.mode, self.scaler_format)
+        result, faults = (
+            numerics.sum_rows(data, scaler, old, self.mode)
+            if self.by_matmul
+            else numerics.reduce(self.op, self.dim, data, scaler, old, self.mode, self.scaler_format)
+        )
         axes = pad.REDUCED_AXES[self.dim]
         lines = (paddings[0] if paddings else np.zeros((len(data), *data.shape[1:]), np.uint8)).min(
             axes, keepdims=True
@@ -179,6 +199,8 @@ class Reduce(Step):
         rows = scaler[:, ::FACE]
         if self.op == "max":
             scaled = ((rows != 0) & (rows != 1)).any(axis=(1, 2))
+            if scaled.any():
+                self.hazards.stand_ins.add("a scaled maximum")
             self.hazards.add("scaler-max", self.site, self.call, int(np.count_nonzero(scaled)))
         if rows.all():
             return
@@ -189,7 +211,8 @@ class Reduce(Step):
         forgotten = (real.any(axes) & ~lines).reshape(len(data), -1).any(axis=1) & rows.any(axis=(1, 2))
         dropped = (real & ~weighted & (data != 0)).any(axis=(1, 2)) & ~forgotten
         self.hazards.add("scaler-layout", self.site, self.call, int(np.count_nonzero(forgotten)))
-        self.hazards.add("scaler-zero", self.site, self.call, int(np.count_nonzero(dropped)))
+        if not self.masks:
+            self.hazards.add("scaler-zero", self.site, self.call, int(np.count_nonzero(dropped)))
 
 
 @dataclass(eq=False)
@@ -200,6 +223,15 @@ class Sfpu(Step):
     params: tuple[float, ...]
     faces: str
     mode: SfpuMode
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        routine = numerics.ROUTINES[self.routine]
+        if not routine.bit_exact(self.mode):
+            self.hazards.stand_ins.add(self.call)
+        for scalar, value in zip(routine.scalars, self.params, strict=False):
+            if scalar.kind == "bits" and routine.gives == "float":
+                self.hazards.check_scalar(self.site, self.call, value)
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
         count = len(values) - (self.faces != "all")
@@ -214,7 +246,7 @@ class Sfpu(Step):
             kept = _UNTOUCHED_FACES[self.faces]
             result = result.copy()
             result[kept] = values[-1][kept]
-        if np.isfinite(self.params).all():
+        if numerics.ROUTINES[self.routine].gives == "float" and np.isfinite(self.params).all():
             self._check_finite(result, padding, lambda: self._excused(values))
         return result, padding
 
@@ -244,7 +276,7 @@ class Pack(Step):
             kept = np.s_[:, : None if self.mask == "row" else 1, : None if self.mask == "col" else 1]
             dst = pad.into_result(dst[kept], 0)
         stored = numerics.pack(dst, self.target, self.fp32_dest, self.precise)
-        if self.target.is_block or (self.fp32_dest and self.target is Format.BF16):
+        if self.target.is_block or (self.fp32_dest and self.target in (Format.BF16, Format.FP16)):
             after, real = numerics.host_decode(stored, self.target), _real(dst, padding)
             self._check_finite(after, padding, lambda: ~np.isfinite(dst) | self.target.is_block)
             if self.target.is_block:
@@ -269,8 +301,10 @@ class AccumulateInL1(Step):
         self.format = self.target
 
     def evaluate(self, values: Sequence[Any], paddings: Paddings) -> Batch:
+        if self.target.is_block or self.target is Format.FP16:
+            self.hazards.stand_ins.add(f"sums of {self.target} in L1")
         stored = numerics.accumulate_l1(values[0], values[1], self.target)
         padding = pad.pointwise(values, paddings, ()) if paddings else None
-        if not self.target.is_block:
+        if self.target in (Format.FP32, Format.BF16):
             self._check_finite(stored, padding, lambda: _any_infinite(values))
         return stored, padding

@@ -41,6 +41,12 @@ def _mask(values: Sequence[Tiles], paddings: Sequence[Padding], params: tuple[fl
     return np.where(values[1] == 0, np.minimum(paddings[0], MASKED), paddings[0])
 
 
+def _selected(values: Sequence[Tiles], paddings: Sequence[Padding], params: tuple[float, ...]) -> Padding:
+    """A kernel may mask with `where`: the choice that was not taken leaves only the mark of padding."""
+    taken = np.where(values[0].view(np.int32) != 0, paddings[1], paddings[2])
+    return np.maximum(np.maximum(paddings[0], taken), np.minimum(np.maximum(*paddings[1:]), MASKED))
+
+
 def _moved(move: Callable[..., Padding]) -> Rule:
     """The rule of a routine in which padding goes where the elements go."""
     return lambda values, paddings, params: move(*paddings, *params)
@@ -79,6 +85,9 @@ RULES: dict[str, Rule] = {
     "min": _masked_by(lambda x: x <= _MASKING_ADDEND),
     "mul": _masked_by(lambda x: x == 0),
     "mask": _mask,
+    "mask_posinf": _mask,
+    "mask_int": _mask,
+    "where": _selected,
     "fill_padding": _moved(_filled),
     **ALONG_ROWS,
 }

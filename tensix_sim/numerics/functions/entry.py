@@ -43,6 +43,7 @@ class Cost(NamedTuple):
 
     key: str
     times: int = 1
+    of_params: Callable[[Sequence[float]], int] | None = None  # in place of `times`
 
 
 def instructions(count: int) -> Cost:
@@ -55,7 +56,8 @@ class Routine:
     """`apply(operands, params, mode)` gives the values that the SFPU holds before it stores them.
 
     The call takes one of `formats` if there are any, then `slots`, then `scalars`. The first `inputs` slots
-    are read and the last is written. `params` are the scalars, and then the format's code.
+    are read and the last is written. `params` are the scalars, and then the format's code. For a
+    `block` they end with the order of ties and with which of its tiles is wanted.
     """
 
     inputs: int
@@ -67,6 +69,9 @@ class Routine:
     cost: Cost = field(kw_only=True)
     init: str = field(default="", kw_only=True)  # if it is not the call's name and `_init`
     slots: tuple[str, ...] = field(default=(), kw_only=True)  # if they are not the usual ones
+    block: bool = field(
+        default=False, kw_only=True
+    )  # it rewrites `inputs` adjacent slots, from the one named
     scalars: tuple[Scalar, ...] = field(default=(), kw_only=True)
     formats: tuple[Format, ...] = field(default=(), kw_only=True)
     approx: bool | None = field(default=None, kw_only=True)  # the call's default; None is the program's

@@ -1,0 +1,41 @@
+"""A buffer that unpacks straight to Dst is given to the FPU."""
+
+from tensix_sim import metal as tt
+
+
+def build() -> tt.Program:
+    p = tt.Program(fp32_dest=True)
+    x = p.input("x", "fp32", (32, 32))
+    y = p.output("y", "fp32", (32, 32))
+    cb_in = p.circular_buffer("in", "fp32", pages=1, unpack_to_dest=True)
+    cb_out = p.circular_buffer("out", "fp32", pages=1)
+
+    @p.reader
+    def reader(core: tt.Core) -> None:
+        tt.cb_reserve_back(cb_in, 1)
+        tt.noc_async_read_tile(0, x, tt.get_write_ptr(cb_in))
+        tt.noc_async_read_barrier()
+        tt.cb_push_back(cb_in, 1)
+
+    @p.compute
+    def compute(core: tt.Core) -> None:
+        tt.compute_kernel_hw_startup(cb_in, cb_out)
+        tt.mul_init(cb_in, cb_in)
+        tt.cb_wait_front(cb_in, 1)
+        tt.cb_reserve_back(cb_out, 1)
+        tt.tile_regs_acquire()
+        tt.mul_tiles(cb_in, cb_in, 0, 0, 0)  # fault: dst-only-buffer
+        tt.tile_regs_commit()
+        tt.tile_regs_wait()
+        tt.pack_tile(0, cb_out)
+        tt.tile_regs_release()
+        tt.cb_push_back(cb_out, 1)
+
+    @p.writer
+    def writer(core: tt.Core) -> None:
+        tt.cb_wait_front(cb_out, 1)
+        tt.noc_async_write_tile(0, y, tt.get_read_ptr(cb_out))
+        tt.noc_async_write_barrier()
+        tt.cb_pop_front(cb_out, 1)
+
+    return p
