@@ -7,7 +7,7 @@ import numpy as np
 from tensix_sim.checks.findings import Findings, plural
 from tensix_sim.checks.spans import WHOLE, Span, first_byte, holding, joined
 from tensix_sim.checks.tile_map import TileMap, Tiles, grouped
-from tensix_sim.checks.traffic import Traffic, traffic_of
+from tensix_sim.checks.traffic import Traffic, traffic_of, written_by_address
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.tensor import Tensor
@@ -47,6 +47,8 @@ class TileLedger:
                 self._written.pop(cb.tensor.name, None)
 
     def enter(self, launch: Launch, findings: Findings) -> None:
+        for name in written_by_address(launch):
+            self._written.pop(name, None)
         everything = sorted(traffic_of(launch), key=lambda each: isinstance(each.instr, ins.Read))
         read = {each.tensor for each in everything if isinstance(each.instr, ins.Read)}
         # The walk has checked the order in which cores hand the tiles of a temporary on.

@@ -11,6 +11,7 @@ from tensix_sim.checks.findings import Findings
 from tensix_sim.checks.spans import WHOLE, Span, span
 from tensix_sim.checks.tile_map import Tiles, grouped
 from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.live import Transcript
 from tensix_sim.machine.stream import Loop, listed
@@ -118,3 +119,28 @@ def traffic_of(launch: Launch) -> Iterator[Traffic]:
                     unrolled[key].offsets.append(remote.page.offset - unrolled[key].remote.page.offset)
             lines = {site: rank for rank, site in enumerate(dict.fromkeys(key[0] for key in unrolled))}
             yield from sorted(unrolled.values(), key=lambda each: lines[each.instr.site])
+
+
+def written_by_address(launch: Launch) -> set[str]:
+    """The tensors that live threads have written other than page by page, as C++ kernels can."""
+    names = set()
+    for stream in (each for each in launch.streams if isinstance(each, Transcript) and launch.placements):
+        for instr, _ in listed(stream.body):
+            if target := _target(instr):
+                in_dram, addresses = target[0], target[1].at(stream.variables_of(instr))
+                names |= {
+                    name
+                    for name, each in launch.placements.items()
+                    if each.tensor.in_dram == in_dram
+                    and np.any((addresses >= each.address) & (addresses < each.address + each.size))
+                }
+    return names
+
+
+def _target(instr: ins.Instr) -> tuple[bool, Expr] | None:
+    """Whether it writes DRAM, and the address."""
+    if isinstance(instr, ins.Write) and not isinstance(instr.remote, ins.TensorPage):
+        return isinstance(instr.remote, ins.DramBank), instr.remote.offset
+    if isinstance(instr, ins.Read | ins.Store):
+        return False, instr.local if isinstance(instr, ins.Read) else instr.address
+    return None

@@ -1,4 +1,4 @@
-"""Loads and stores outside a core's own memory: L1, the runtime arguments and the table of buffers."""
+"""Loads and stores outside a core's own memory: L1, runtime arguments, the table of buffers, mailboxes."""
 
 import struct
 from collections.abc import Generator, Iterable
@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING
 
 from tensix_sim.cxx.places import ANSWER, FIRST_OPERAND
 from tensix_sim.machine.expr import variable
-from tensix_sim.machine.instructions import MATH, READER, WRITER, Instr, Load, MovePointer, Store, TakePointer
+from tensix_sim.machine.instructions import (
+    MATH,
+    PACK,
+    READER,
+    UNPACK,
+    WRITER,
+    Instr,
+    Load,
+    MailboxRead,
+    MailboxWrite,
+    MovePointer,
+    Store,
+    TakePointer,
+)
 
 if TYPE_CHECKING:
     from tensix_sim.cxx.thread import Thread
@@ -25,6 +38,7 @@ _FIELDS = (
 )
 _ENTRY_BYTES = 4 * len(_FIELDS)
 _REGISTERS = range(0xFFB11000, 0xFFF00000)
+_MAILBOXES = {0xFFEC0000 + 0x1000 * n: thread for n, thread in enumerate((WRITER, UNPACK, MATH, PACK))}
 _COMPUTE_SHIFT = 4
 
 
@@ -40,6 +54,10 @@ def load(thread: "Thread", address: int, size: int) -> Generator[Instr, None, in
         return argument(thread, common, index) >> shift & (1 << 8 * size) - 1
     if 0 <= address - BUFFER_TABLE < _ENTRY_BYTES * 256 and size == 4:
         return (yield from _load_field(thread, *_field_at(address)))
+    if address in _MAILBOXES and size == 4:
+        thread.loads += 1
+        yield from thread.made(MailboxRead, ("mailbox_read", _partner(thread, address), thread.role, ANSWER))
+        return thread.variables[ANSWER]
     raise _stray(thread, "load from", address, size)
 
 
@@ -55,6 +73,8 @@ def store(thread: "Thread", address: int, size: int, value: int) -> Iterable[Ins
         return ()
     if 0 <= address - BUFFER_TABLE < _ENTRY_BYTES * 256:
         return _store_field(thread, *_field_at(address), value)
+    if address in _MAILBOXES and size == 4:
+        return thread.made(MailboxWrite, ("mailbox_write", thread.role, _partner(thread, address)), value)
     raise _stray(thread, "store to", address, size)
 
 
@@ -83,6 +103,13 @@ def _access(thread: "Thread", kind: type[Load | Store], size: int, address: int)
         instrs = place.templates[size] = (place.listed(made),)
     thread.variables[FIRST_OPERAND] = address
     return thread.after_own_work(instrs)
+
+
+def _partner(thread: "Thread", mailbox: int) -> int:
+    if thread.role == READER:
+        fix = "pass the value through a circular buffer, or send it from the writer"
+        raise thread.fault("wrong-kernel", "the reader's RISC-V core has no mailboxes", fix)
+    return _MAILBOXES[mailbox]
 
 
 def _argument_at(address: int) -> tuple[bool, int, int]:

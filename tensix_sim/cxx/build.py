@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from tensix_sim.base.diagnostics import Location
 from tensix_sim.base.files import require_readable, write_atomically
 from tensix_sim.cxx import toolchain
 from tensix_sim.cxx.image import Image
@@ -133,12 +134,26 @@ def _compiled(unit: Unit) -> _Entry:
         link = ["ld.lld", "-T", str(_LINKER_SCRIPT), "--gc-sections", "-o", "kernel.elf", "kernel.o"]
         done = toolchain.run(link, folder)
         if "undefined symbol" in done.stderr and not re.search(r"undefined symbol: .*\(", done.stderr):
-            done = toolchain.run([*link, toolchain.runtime_library()], folder)
+            link.append(str(toolchain.runtime_library()))
+            done = toolchain.run(link, folder)
         if done.returncode:
-            raise link_errors(done.stderr, unit.source)
+            raise link_errors(done.stderr, unit.source, _undefined(link, unit, folder))
         read = [name for name in _prerequisites(folder / "kernel.d") if not Path(name).is_relative_to(folder)]
         image = load_image((folder / "kernel.elf").read_bytes(), unit.source, folder, unit.vendor)
     return _Entry({name: _file_digest(name) for name in read}, image)
+
+
+def _undefined(link: list[str], unit: Unit, folder: Path) -> list[Location]:
+    """Where each undefined symbol is first used, in the linker's order. It knows only the innermost line."""
+    from tensix_sim.cxx.elf import first_uses
+
+    done = toolchain.run([*link, "--warn-unresolved-symbols", "--no-demangle", "--emit-relocs"], folder)
+    if done.returncode:
+        return []
+    uses = first_uses((folder / "kernel.elf").read_bytes(), unit.source, folder, unit.vendor)
+    return [
+        uses.get(name, Location(unit.source)) for name in re.findall(r"undefined symbol: (.*)", done.stderr)
+    ]
 
 
 def _prerequisites(rule: Path) -> list[str]:

@@ -29,6 +29,18 @@ def load_image(contents: bytes, source: str, generated: Path, vendor: str | None
         raise bad_input("compile-error", message, "check its inline assembly", Location(source)) from error
 
 
+def first_uses(contents: bytes, source: str, generated: Path, vendor: str | None) -> dict[str, Location]:
+    """The first line whose code uses each symbol, in a file that has kept its relocations."""
+    image, elf = load_image(contents, source, generated, vendor), ELFFile(io.BytesIO(contents))
+    symbols: Any = elf.get_section_by_name(".symtab")
+    relocations: Any = elf.get_section_by_name(".rela.text")
+    uses: dict[str, Location] = {}
+    for use in relocations.iter_relocations() if relocations else ():
+        if lines := image.lines(use["r_offset"]):
+            uses.setdefault(symbols.get_symbol(use["r_info_sym"]).name, lines[0])
+    return uses
+
+
 def _image(elf: Any, source: str, generated: Path, vendor: str | None) -> Image:
     code_address, code = _section(elf, ".text")
     data_address, data = _section(elf, ".data")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,8 @@ _UNKNOWN_NAME = re.compile(
     r"(?:undeclared identifier|no member named|no template named|no type named|unknown type name) '([\w:]+)'"
 )
 _MISSING_FILE = re.compile(r"'(.+)' file not found")
+_NOT_GIVEN = "a_named_argument_that_the_host_did_not_give"  # see compile_time_args.h
+_NOT_NAMED = "the host gave no compile-time argument of this name", "give it in `named_args=`"
 _MAX_ERRORS, _MAX_NOTES = 10, 3
 NOT_MODELLED = "Metalium has it, but the simulator does not: docs/cxx.md lists what is offered"
 
@@ -57,6 +60,8 @@ def _finding(
             code, message, fix = "unsupported-call", f"{name} is not modelled", NOT_MODELLED
         elif "did you mean" not in message:
             fix = "check its spelling and its header; docs/cxx.md lists the Metalium calls that are offered"
+    elif any(_NOT_GIVEN in text for _, _, text in group):
+        message, fix = _NOT_NAMED
     elif _MISSING_FILE.search(message):
         fix = "give its folder in `include=`"
         fix += "" if vendor else "; if it is the vendor's, set TT_METAL_HOME to a checkout or ttnn's folder"
@@ -72,13 +77,12 @@ def _finding(
     return Diagnostic("error", code, message, at.file, at.line or None, fix, 1, notes, column or None, text)
 
 
-def link_errors(output: str, source: str) -> BadInput:
+def link_errors(output: str, source: str, uses: Sequence[Location]) -> BadInput:
+    """`uses` has a line for each undefined symbol that `output` names."""
     findings = []
-    for name, details in re.findall(r"undefined symbol: (.*)((?:\n>>>.*)*)", output):
-        used = re.search(r"referenced by .*?\(?(/[^\n]*?):(\d+)\)?$", details, re.MULTILINE)
-        at = Location(used[1], int(used[2])) if used and os.path.exists(used[1]) else Location(source)
+    for name, at in zip(re.findall(r"undefined symbol: (.*)", output), uses, strict=False):
         fix = "define it; a kernel has no heap, files or operating system"
-        message = f"{name} is used but never defined"
+        message, fix = _NOT_NAMED if _NOT_GIVEN in name else (f"{name} is used but never defined", fix)
         findings.append(Diagnostic("error", "compile-error", message, at.file, at.line or None, fix))
     if "will not fit in region 'local_data'" in output:
         message, fix = "the kernel's variables are past the limit of 64 KiB", "keep large data in L1"

@@ -128,6 +128,11 @@ class Thread:
             raise self.fault("no-such-buffer", f"there is no circular buffer {index} on this core", fix)
         return self.setting.buffers[index]
 
+    def noc(self, number: int) -> int:
+        if number > 1:
+            raise self.fault("bad-argument", f"the NoCs are 0 and 1, not {number}")
+        return number
+
     def recorded(self, function: Callable[..., None], *arguments: Hashable) -> tuple[Instr, ...]:
         """This thread's instructions for a call of a function of the kernel API, or of one that uses it."""
         changing = _operands(function, len(arguments))

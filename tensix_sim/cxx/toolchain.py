@@ -63,6 +63,8 @@ _OPTIONS = (
     "-fno-delete-null-pointer-checks",
     "-fno-optimize-sibling-calls",
     "-mllvm=-trap-unreachable",
+    "-fsanitize=return",
+    "-fsanitize-trap=return",
     # The vendor's compiler is GCC, which accepts these.
     "-Wno-c++11-narrowing",
     "-Wno-missing-template-arg-list-after-template-kw",

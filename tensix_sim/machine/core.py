@@ -5,11 +5,12 @@ The engine adds time to these two classes, and the checks add what each thread c
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Generic
 
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Launch
-from tensix_sim.machine.rings import SRC_BANKS, Ring, Token
+from tensix_sim.machine.rings import SRC_BANKS, Mailbox, Ring, Token
 from tensix_sim.numerics import Format, ceil_div
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ class CoreState(Generic[Token]):
         self.rings = [Ring(cb.pages, token) for cb in launch.buffers]
         self.src = Ring(SRC_BANKS, token)  # a bank of SrcA and the same bank of SrcB change hands together
         self.dst = Ring(launch.dst_sections, token)
+        # By sender and receiver.
+        self.mailboxes: dict[tuple[int, int], Mailbox[Token]] = defaultdict(lambda: Mailbox(token))
 
 
 class ThreadState:

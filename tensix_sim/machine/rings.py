@@ -3,12 +3,14 @@
 Each page changes hands with a token. The engine's token is a time, and the checks' is what the giver knew.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 Token = TypeVar("Token")
 
 SRC_BANKS = 2
+MAILBOX_WORDS = 4
 
 
 class End(Generic[Token]):
@@ -76,3 +78,11 @@ class Ring(Generic[Token]):
         for end in (self.back, self.front):
             end.used += pages
             end.received += pages
+
+
+class Mailbox(Ring[Token]):
+    __slots__ = ("words",)
+
+    def __init__(self, token: Token) -> None:
+        super().__init__(MAILBOX_WORDS, token)
+        self.words: deque[int] = deque()

@@ -21,6 +21,8 @@ from tensix_sim.numerics import ARCHITECTURES, ceil_div
 __all__ = ["accessor_args", "worker_core"]
 
 MAX_ARGUMENTS = 4096
+GUARD_BYTES = 1 << 20
+"""Left free after each tensor in DRAM, so that the address of a page past its end is still known as that."""
 _SHARDED, _IN_DRAM = 1, 2
 _WIDEST_ALIGNMENT = 64
 _MOST_CORES = 64 * 64

@@ -14,6 +14,7 @@ from tensix_sim.machine.instructions import THREADS
 from tensix_sim.machine.launch import Core, CoreStreams, Launch
 from tensix_sim.machine.placement import Placement, aligned
 from tensix_sim.machine.stream import Stream
+from tensix_sim.metal.cxx_kernels import GUARD_BYTES
 from tensix_sim.metal.program import BUFFER_ALIGNMENT, Kernel, Program
 from tensix_sim.metal.recorder import MAX_CALLS_PER_PROGRAM, Recorder
 
@@ -28,7 +29,8 @@ def prepare(program: Program, chip: Chip, **settings: Any) -> Launch:
 
 def prepare_all(programs: Iterable[Program], chip: Chip, **settings: Any) -> list[Launch]:
     """Launches that run one after another. A tensor in DRAM keeps its place through them all."""
-    dram, launches = _Dram(chip), []
+    programs = list(programs)
+    dram, launches = _Dram(chip, GUARD_BYTES * any(program._cxx_kernels for program in programs)), []
     for program in programs:
         require_grid(program.grid, chip, program._declared)
         for tensor in program.tensors:
@@ -60,15 +62,15 @@ def require_grid(grid: tuple[int, int], chip: Chip, at: Location | None = None) 
 
 
 class _Dram:
-    def __init__(self, chip: Chip) -> None:
-        self._alignment, self._free = chip["dram.alignment"], _FIRST_DRAM_TENSOR
+    def __init__(self, chip: Chip, gap: int) -> None:
+        self._alignment, self._gap, self._free = chip["dram.alignment"], gap, _FIRST_DRAM_TENSOR
         self._addresses: dict[tuple[str, int], int] = {}
 
     def address(self, placement: Placement) -> int:
         key = placement.tensor.name, placement.size
         if key not in self._addresses:
             self._addresses[key] = aligned(self._free, self._alignment)
-            self._free = self._addresses[key] + placement.size
+            self._free = self._addresses[key] + placement.size + self._gap
         return self._addresses[key]
 
 

@@ -16,6 +16,7 @@ _WAITS = {
     "noc_read": "its reads to land",
     "noc_write": "its writes to get through",
     "semaphore": "a semaphore",
+    "mailbox": "a mailbox",
 }
 _WORK = {
     "sfpu": "running the SFPU",

@@ -17,7 +17,9 @@ from tensix_sim.machine.instructions import (
     TensorPage,
     Write,
 )
+from tensix_sim.machine.placement import Home, Placement
 from tensix_sim.machine.tensor import Tensor
+from tensix_sim.metal.cxx_kernels import GUARD_BYTES
 
 _POINT_BITS = 2 * COORDINATE_BITS
 _HIGH_ADDRESS_BITS = 4
@@ -43,13 +45,7 @@ class _Commands(dict[tuple[int, bool], _Command]):
 
 
 def _command(thread: Thread, noc: int, writes: bool) -> _Command:
-    return thread.state(_Commands)[_noc(thread, noc), writes]
-
-
-def _noc(thread: Thread, noc: int) -> int:
-    if noc > 1:
-        raise thread.fault("bad-argument", f"the NoCs are 0 and 1, not {noc}")
-    return noc
+    return thread.state(_Commands)[thread.noc(noc), writes]
 
 
 def _core(thread: Thread, point: int) -> Point:
@@ -94,11 +90,26 @@ def _reached(thread: Thread, high: int, low: int, size: int) -> tuple[Within, in
     """As `_far`, but bytes of a tensor's page are given as the tensor, the page, 0 and the offset."""
     far = in_dram, x, y, address = _far(thread, high, low)
     for placement in thread.setting.placements[in_dram]:
-        if 0 <= address - placement.address < placement.size:
-            found = placement.page_at(x if in_dram else (x, y), address)
-            if found and found[1] + size <= placement.stride:
+        if 0 <= address - placement.address < placement.size + GUARD_BYTES * in_dram:
+            found = _page_at(placement, x if in_dram else (x, y), address)
+            if found and not _is_run_of_pages(placement, found[1], size):
                 return placement.tensor, found[0], 0, found[1]
     return far
+
+
+def _page_at(placement: Placement, home: Home, address: int) -> tuple[int, int] | None:
+    if placement.shard or not isinstance(home, int):
+        return placement.page_at(home, address)
+    slot, offset = divmod(address - placement.address, placement.stride)
+    return slot * len(placement.homes) + home, offset  # perhaps past the last, which the checks will say
+
+
+def _is_run_of_pages(placement: Placement, offset: int, size: int) -> bool:
+    """Whether a transfer leaves its page on purpose: through a shard, or to the aligned end of a page."""
+    end = offset + size
+    return end > placement.tensor.page_bytes and (
+        bool(placement.shard) or end <= placement.stride or not (offset or size % placement.stride)
+    )
 
 
 def _remote(within: Within, x: Expr, y: Expr, address: Expr) -> Remote:
@@ -188,7 +199,7 @@ def write_with_state(
 def multicast(
     thread: Thread, l1: int, high: int, low: int, size: int, count: int, linked: bool, noc: int, loops: bool
 ) -> Iterable[Instr]:
-    fixed = linked, _noc(thread, noc), loops
+    fixed = linked, thread.noc(noc), loops
     return thread.made(_multicast, fixed, l1, size, count, *_rectangle(thread, high), low)
 
 
@@ -202,7 +213,7 @@ def _multicast(linked: bool, noc: int, loops: bool, l1: Expr, size: Expr, count:
 
 @live
 def increment(thread: Thread, high: int, low: int, amount: int, noc: int, posted: bool) -> Iterable[Instr]:
-    return thread.made(_increment, (_noc(thread, noc), posted), amount, *_far_word(thread, high, low))
+    return thread.made(_increment, (thread.noc(noc), posted), amount, *_far_word(thread, high, low))
 
 
 def _increment(noc: int, posted: bool, amount: Expr, *far: Expr) -> Instr:
@@ -213,7 +224,7 @@ def _increment(noc: int, posted: bool, amount: Expr, *far: Expr) -> Instr:
 def increment_multicast(
     thread: Thread, high: int, low: int, amount: int, count: int, noc: int, posted: bool
 ) -> Iterable[Instr]:
-    fixed = _noc(thread, noc), posted
+    fixed = thread.noc(noc), posted
     return thread.made(_increment_multicast, fixed, amount, count, *_rectangle(thread, high), low)
 
 
@@ -227,7 +238,7 @@ def write_word(
 ) -> Iterable[Instr]:
     if byte_enables != _ALL_BYTES:
         thread.refuse("noc_inline_dw_write of part of a word")
-    return thread.made(_write_word, (_noc(thread, noc), posted), value, *_far_word(thread, high, low))
+    return thread.made(_write_word, (thread.noc(noc), posted), value, *_far_word(thread, high, low))
 
 
 def _write_word(noc: int, posted: bool, value: Expr, *far: Expr) -> Instr:
@@ -238,7 +249,7 @@ def _write_word(noc: int, posted: bool, value: Expr, *far: Expr) -> Instr:
 
 @live
 def send_semaphore(thread: Thread, l1: int, high: int, low: int, noc: int) -> Iterable[Instr]:
-    return thread.made(_send_semaphore, (_noc(thread, noc),), l1, *_far_word(thread, high, low))
+    return thread.made(_send_semaphore, (thread.noc(noc),), l1, *_far_word(thread, high, low))
 
 
 def _send_semaphore(noc: int, l1: Expr, *far: Expr) -> Instr:
@@ -249,7 +260,7 @@ def _send_semaphore(noc: int, l1: Expr, *far: Expr) -> Instr:
 def multicast_semaphore(
     thread: Thread, l1: int, high: int, low: int, count: int, linked: bool, noc: int, loops: bool
 ) -> Iterable[Instr]:
-    fixed = linked, _noc(thread, noc), loops
+    fixed = linked, thread.noc(noc), loops
     return thread.made(_multicast_semaphore, fixed, l1, count, *_rectangle(thread, high), low)
 
 

@@ -20,8 +20,11 @@ from tensix_sim.machine.instructions import (
     Commit,
     DstWait,
     Fpu,
+    MailboxRead,
+    MailboxWrite,
     Pack,
     Pop,
+    Probe,
     Push,
     Read,
     Release,
@@ -37,7 +40,7 @@ from tensix_sim.machine.instructions import (
 
 Process = Generator[simpy.Event, None, None]
 
-_ON_SHARED_WORDS = frozenset((SemaphoreWait, SemaphoreSet, Store))
+_ON_SHARED_WORDS = frozenset((SemaphoreWait, SemaphoreSet, Store, MailboxRead, MailboxWrite))
 
 
 def mover(thread: Thread, noc: NocInterface) -> Process:
@@ -66,6 +69,11 @@ def mover(thread: Thread, noc: NocInterface) -> Process:
         elif kind is Pop:
             thread.work(step)
             thread.pop(step.cb, thread.pages(step), thread.stamp())
+        elif kind is Probe:
+            wait = step.instr.wait
+            passes = noc.is_done(wait) if type(wait) is Barrier else thread.has_now(wait)
+            thread.variables[step.instr.slot] = int(passes)
+            thread.work(step)
         elif kind in _ON_SHARED_WORDS:
             yield from _on_shared_word(thread, step)
         else:
@@ -161,6 +169,13 @@ def _on_shared_word(thread: Thread, step: Step) -> Process:
         while thread.polls(step):
             yield thread.alarm
         thread.work(step)
+    elif step.kind is MailboxRead or step.kind is MailboxWrite:
+        mailbox = thread.core.mailboxes[step.instr.sender, step.instr.receiver]
+        end = mailbox.front if step.kind is MailboxRead else mailbox.back
+        while thread.lacks(end, step):
+            yield thread.alarm
+        thread.work(step)
+        end.hand_over(1, thread.stamp())
     else:
         thread.work(step)
         yield thread.turn()

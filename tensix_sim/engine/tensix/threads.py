@@ -97,6 +97,12 @@ class Thread(ThreadState):
             self.stall_until(stamp, step)
         return step.in_turn and self._is_out_of_step(step)
 
+    def has_now(self, wait: ins.BufferOp) -> bool:
+        """Whether a reserve or a wait would pass without a stall."""
+        ring, pages = self.core.rings[wait.cb.number], wait.pages.at(self.variables)
+        end = ring.back if type(wait) is ins.Reserve else ring.front
+        return not pages or (end.has(pages) and end.token(pages)[0] <= self.now)
+
     def polls(self, step: Step) -> bool:
         """Block until the next change to L1, unless the semaphore has the value that is wanted."""
         instr = step.instr

@@ -62,6 +62,11 @@ class NocInterface:
             thread.stall_until(pending.last, step)
         return False
 
+    def is_done(self, barrier: ins.Barrier) -> bool:
+        """Whether the barrier of one transaction id would pass without a stall."""
+        pending = self._counter(barrier.until, barrier)
+        return not pending.count and pending.last[0] <= self._thread.now
+
     def start(self, step: Step) -> None:
         """Start a read, a write, a multicast or a semaphore's increment, in the slot that was waited for."""
         if step.kind is ins.Read:

@@ -61,6 +61,7 @@ from tensix_sim.machine.instructions.risc import (
 )
 from tensix_sim.machine.instructions.rows import Rows
 from tensix_sim.machine.instructions.set_up import Init, PackMode, ReluType, SetFormats, Startup
+from tensix_sim.machine.instructions.signals import MailboxOp, MailboxRead, MailboxWrite, Probe
 
 __all__ = [
     "MATH",
@@ -81,6 +82,9 @@ __all__ = [
     "Init",
     "Instr",
     "Load",
+    "MailboxOp",
+    "MailboxRead",
+    "MailboxWrite",
     "MakeAddress",
     "MovePointer",
     "Operand",
@@ -88,6 +92,7 @@ __all__ = [
     "Pack",
     "PackMode",
     "Pop",
+    "Probe",
     "Push",
     "Read",
     "Release",

@@ -26,7 +26,7 @@ namespace tensix_sim {
 
 using NamedArgument = std::pair<std::string_view, uint32_t>;
 
-// It is never defined: the compiler's or the linker's error shows its name at the kernel's line.
+// It is never defined: messages.py finds its name in the compiler's or the linker's error.
 uint32_t a_named_argument_that_the_host_did_not_give();
 
 }  // namespace tensix_sim

@@ -29,6 +29,11 @@ namespace tensix_sim {
 
 inline constexpr uintptr_t kBufferTable = 0xFFA00000;  // the simulator answers loads and stores there
 
+// A store sends a word to that thread, and a load waits for one from it. They count from the writer.
+TT_SIM_INLINE volatile uint32_t* mailbox(uint32_t thread) {
+    return reinterpret_cast<volatile uint32_t*>(0xFFEC0000 + 0x1000 * thread);
+}
+
 }  // namespace tensix_sim
 
 TT_SIM_INLINE LocalCBInterface& get_local_cb_interface(uint32_t cb) {
@@ -51,11 +56,11 @@ template <typename Find>
 TT_SIM_INLINE uint32_t from_unpack_thread([[maybe_unused]] Find find) {
 #if COMPILE_FOR_TRISC == 0
     const uint32_t answer = find();
-    TT_SIM_CALL(mailbox_write, 2, answer);
-    TT_SIM_CALL(mailbox_write, 3, answer);
+    *tensix_sim::mailbox(2) = answer;
+    *tensix_sim::mailbox(3) = answer;
     return answer;
 #else
-    return TT_SIM_VALUE(mailbox_read, 1);
+    return *tensix_sim::mailbox(1);
 #endif
 }
 

@@ -4,6 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
+// The vendor's ckernel.h leaves this for the firmware to define.
+namespace ckernel {
+volatile uint32_t* mailbox_base[4] = {
+    reinterpret_cast<uint32_t*>(0xFFEC0000), reinterpret_cast<uint32_t*>(0xFFEC1000),
+    reinterpret_cast<uint32_t*>(0xFFEC2000), reinterpret_cast<uint32_t*>(0xFFEC3000)};
+}  // namespace ckernel
+
 extern "C" {
 
 extern void (*const tensix_sim_constructors[])();
