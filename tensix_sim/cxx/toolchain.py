@@ -63,6 +63,9 @@ _OPTIONS = (
     "-fno-delete-null-pointer-checks",
     "-fno-optimize-sibling-calls",
     "-mllvm=-trap-unreachable",
+    "-mllvm=-enable-tail-merge=false",
+    "-mllvm=-sink-common-insts=false",
+    "-mllvm=-hoist-common-insts=false",
     "-fsanitize=return",
     "-fsanitize-trap=return",
     # The vendor's compiler is GCC, which accepts these.
