@@ -92,7 +92,7 @@ def _builds_by_mistake(operation: ins.Operation, old: Slot) -> bool:
         if operation.name == "matmul":
             return bool(old.reduced)
         return earlier.operation.init not in (operation.init, "copy_init")
-    return isinstance(earlier, ins.Sfpu) and earlier.has_constants
+    return isinstance(earlier, ins.Sfpu) and earlier.has_constants and not earlier.code
 
 
 def fpu(thread: Thread, instr: ins.Fpu) -> bool:
@@ -126,7 +126,8 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
 
 
 def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
-    check_init(thread, instr, "sfpu", instr.init)
+    if instr.init:
+        check_init(thread, instr, "sfpu", instr.init)
     slots = [operand.at(thread.variables) for operand in instr.operands]
     if instr.named_mask and (named := instr.named_mask.at(thread.variables)) != slots[1]:
         message = f"{instr.call} takes its mask from slot {slots[1]}, next to the data, and not from {named}"
@@ -136,9 +137,10 @@ def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
         if operand := _read_slot(thread, instr, slot, adds_to_it=slot == out and instr.routine == "add"):
             reduced = reduced or operand.reduced
             data_types.check_taken_as(thread, instr, slot, operand, routine.takes if routine else "any")
-    if out not in slots:
-        _check_slot(thread, instr, out)
-    thread.slots[out] = Slot(instr, reduced)
+    for written in [slot.at(thread.variables) for slot in instr.written] if instr.code else (out,):
+        if written not in slots:
+            _check_slot(thread, instr, written)
+        thread.slots[written] = Slot(instr, reduced)
     return False
 
 

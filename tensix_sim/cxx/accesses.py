@@ -92,6 +92,7 @@ def argument(thread: "Thread", common: bool, index: int) -> int:
         fix = "give it, or check the index; on a card it holds whatever an earlier launch left"
         raise thread.fault("argument-out-of-range", message, fix)
     thread.cycles += thread.argument_cycles
+    thread.arguments_read += 1
     return given[index]
 
 

@@ -13,6 +13,7 @@ import msgspec
 from tensix_sim.base.diagnostics import Location
 from tensix_sim.base.files import require_readable, write_atomically
 from tensix_sim.cxx import toolchain
+from tensix_sim.cxx.headers import compute_headers
 from tensix_sim.cxx.image import Image
 from tensix_sim.cxx.kernel import Kernel
 from tensix_sim.cxx.messages import compile_errors, link_errors
@@ -90,7 +91,8 @@ def unit_of(kernel: Kernel, thread: int, target: Target) -> Unit:
     lines += [f'#include "{name}"' for name in included]
     ours, theirs = toolchain.INCLUDE, include_folders(vendor, target.arch) if vendor else ()
     folders = str(ours), str(ours / "api"), *own_folders, *theirs, str(ours / "standalone")
-    return Unit(source, {**kernel.headers, _MAIN: "\n".join(lines) + "\n"}, folders, vendor)
+    written = compute_headers(bool(vendor)) if kernel.kind == "compute" else {}
+    return Unit(source, {**written, **kernel.headers, _MAIN: "\n".join(lines) + "\n"}, folders, vendor)
 
 
 def build(unit: Unit) -> Image:

@@ -96,7 +96,7 @@ def meanings(function: Callable[..., Any], count: int, skipped: int = 0) -> tupl
     """Those of `count` arguments. Raises `TypeError` if the function cannot take that many."""
     signature, hints = inspect.signature(function), get_type_hints(function, localns={"Thread": object})
     signature.bind(*range(skipped + count))
-    names = list(signature.parameters)[skipped:]
+    names = [name for name, each in signature.parameters.items() if each.kind != each.KEYWORD_ONLY][skipped:]
     return tuple(_meaning(hints.get(names[min(place, len(names) - 1)])) for place in range(count))
 
 

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from elftools.elf.elffile import ELFFile
 
@@ -17,6 +17,8 @@ from tensix_sim.cxx.messages import is_ours
 from tensix_sim.cxx.riscv.decode import REGISTER_NUMBERS
 
 MAX_SECTION_BYTES = 4 << 20
+_Entry = TypeVar("_Entry")
+_LEAVING = (0x67, 0x6F, 0x73)  # the opcodes of jalr, jal and ecall
 _NOTE = re.compile(rb"(....)([^\0]*)\0", re.DOTALL)
 
 
@@ -56,10 +58,14 @@ def _image(elf: Any, source: str, generated: Path, vendor: str | None) -> Image:
     notes = _section(elf, ".tensix_sim_calls")[1] if elf.get_section_by_name(".tensix_sim_calls") else b""
     traps = {struct.unpack("<I", at)[0]: _trap(text.decode()) for at, text in _NOTE.findall(notes)}
     numbers: dict[tuple[Location, ...], int] = {}
-    lines = _Lines(elf.get_dwarf_info(relocate_dwarf_sections=False), code_address, len(code) // 4, generated)
+    lines = _Lines(
+        elf.get_dwarf_info(relocate_dwarf_sections=False), code_address, len(code) // 4, generated, vendor
+    )
     stack_of = [numbers.setdefault(stack, len(numbers)) for stack in lines.stacks()]
+    called = {at: name for at, name in enumerate(lines.called) if name and code[4 * at] & 0x7F in _LEAVING}
+    called = {code_address + 4 * at: name for at, name in called.items()}
     program = elf["e_entry"], code_address, code, data_address, data
-    return Image(source, *program, functions, variables, traps, list(numbers), stack_of, vendor)
+    return Image(source, *program, functions, variables, traps, list(numbers), stack_of, vendor, called)
 
 
 def _section(elf: Any, name: str) -> tuple[int, bytes]:
@@ -78,14 +84,21 @@ def _operand(text: str) -> Operand:
     return (False, REGISTER_NUMBERS[text]) if text in REGISTER_NUMBERS else (True, int(text) & 0xFFFFFFFF)
 
 
+def _name(inlined: Any) -> str:
+    name = inlined.get_DIE_from_attribute("DW_AT_abstract_origin").attributes.get("DW_AT_name")
+    return name.value.decode(errors="replace").partition("<")[0] if name else ""
+
+
 class _Lines:
     """DWARF gives an instruction its innermost line, and each inlined call the line that it was made from."""
 
-    def __init__(self, dwarf: Any, start: int, count: int, generated: Path) -> None:
+    def __init__(self, dwarf: Any, start: int, count: int, generated: Path, vendor: str | None) -> None:
         self._dwarf, self._start, self._count, self._generated = dwarf, start, count, generated
         self._own: list[tuple[Location, ...]] = [()] * count
         self._callers: list[tuple[Location, ...]] = [()] * count
         self._files: list[str | None] = []
+        self._api = vendor and os.path.join(vendor, "tt_metal", "")
+        self.called = [""] * count
 
     def stacks(self) -> Iterator[tuple[Location, ...]]:
         for unit in self._dwarf.iter_CUs():
@@ -117,7 +130,11 @@ class _Lines:
             if "DW_AT_call_line" in fields and entry.tag == "DW_TAG_inlined_subroutine":
                 place = self._place(fields["DW_AT_call_file"].value, fields["DW_AT_call_line"].value)
                 callers = place + callers
+                is_authors = place and not (self._api and place[0].file.startswith(self._api))
+                name = _name(entry) if is_authors else ""
                 for low, high in self._ranges(fields, base) if place else ():
+                    if name:
+                        self._fill(self.called, low, high, name)
                     self._fill(self._callers, low, high, callers)
             if entry.has_children:
                 open_calls.append(callers)
@@ -137,9 +154,7 @@ class _Lines:
         path = self._files[file]
         return (Location(path, line),) if path and line else ()
 
-    def _fill(
-        self, table: list[tuple[Location, ...]], low: int, high: int, stack: tuple[Location, ...]
-    ) -> None:
+    def _fill(self, table: list[_Entry], low: int, high: int, entry: _Entry) -> None:
         first, last = (low - self._start) // 4, (high - self._start) // 4
         if 0 <= first < last <= self._count:  # else it is of a function that the linker dropped
-            table[first:last] = [stack] * (last - first)
+            table[first:last] = [entry] * (last - first)

@@ -29,6 +29,7 @@ class Image(msgspec.Struct, eq=False):
     stacks: list[tuple[Location, ...]]  # through inlined calls, innermost first, without our own headers
     stack_of: list[int]  # for each instruction
     vendor: str | None
+    called: dict[int, str] = {}  # the function of the kernel API that each trap or call is inlined from
 
     def lines(self, address: int) -> tuple[Location, ...]:
         return self.stacks[self.stack_of[(address - self.code_address) // 4]]

@@ -54,6 +54,12 @@ class Place:
                 break
         return tuple(dict.fromkeys(lines)) or (Location(image.source),)
 
+    @cached_property
+    def called(self) -> str:
+        """The name of the API's function that the author called, or nothing."""
+        caller = self._frame.caller
+        return self._frame.image.called.get(self.address) or (caller.called if caller else "")
+
     def listed(self, instr: Instr) -> Instr:
         instr.site = self.site
         return self._frame.listing.add(instr)

@@ -68,7 +68,9 @@ class Thread:
         self._states: dict[type, Any] = {}
         self.cycles: float = 0  # spent since the last instruction that it gave
         self.stopped_at: list[float] = []  # its cycles, at each clock_stop that is in force
-        self.issued = self.loads = 0
+        self.issued = self.loads = self.arguments_read = 0
+        # Ends the SFPU code that has begun, and gives its instructions.
+        self.unfinished: Callable[[Thread], tuple[Instr, ...]] | None = None
         self.progress = Progress(self)
         self.l1_bytes, self.argument_cycles = self.chip["l1.bytes"], self.chip["risc.argument"]
 
@@ -90,7 +92,7 @@ class Thread:
             message = f"calls are nested about {sys.getrecursionlimit():,} deep, which is the limit"
             raise self.fault("stack-overflow", message, "look for a recursion that never ends") from None
         self.charge(cycles)
-        yield from self.after_own_work(())
+        yield from self.after_own_work(self.unfinished(self) if self.unfinished else ())
 
     # For handlers
 
@@ -154,6 +156,8 @@ class Thread:
             instrs = templates[function, fixed] = record(self, function, changing, fixed)
         if not instrs:
             return instrs
+        if self.unfinished:
+            instrs = self.unfinished(self) + instrs
         self.variables[FIRST_OPERAND : FIRST_OPERAND + len(operands)] = operands
         return self.after_own_work(instrs)
 

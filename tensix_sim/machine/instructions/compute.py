@@ -12,6 +12,7 @@ from tensix_sim.machine.instructions.base import ONLY_VALUES, Instr, Tariff, Ter
 from tensix_sim.machine.instructions.rows import Rows
 from tensix_sim.machine.rings import SRC_BANKS
 from tensix_sim.numerics import ROUTINES, Format, SfpuLibrary, ceil_div
+from tensix_sim.numerics.vector_code import VECTORS, VectorCode
 
 if TYPE_CHECKING:
     from tensix_sim.machine.core import ThreadState
@@ -188,8 +189,14 @@ class Sfpu(Instr):
     faces: Literal["all", "row", "col"] = "all"
     has_constants: bool = True  # which its init loads, so that it gives garbage without
     named_mask: Expr | None = None  # the slot that the kernel gave for the mask, which the chip ignores
+    # Traced code. `operands` and `written` are then the slots that it names, in its own order; `routine` may
+    # be empty, and `init` is empty unless that init is lacking.
+    code: VectorCode | None = None
+    written: tuple[Expr, ...] = ()
 
     def cost(self, tariff: Tariff) -> Terms:
+        if self.code:
+            return (tariff.term("sfpu.instruction", self.code.cycles / VECTORS),)
         cost = ROUTINES[self.routine].cost
         constants = [param for param in self.params if not isinstance(param, Expr)]
         times = cost.of_params(constants) if cost.of_params else cost.times

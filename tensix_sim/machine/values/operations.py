@@ -45,7 +45,7 @@ def _real(values: Tiles, padding: Padding | None) -> Mask:
     return np.ones(values.shape, bool) if padding is None else np.equal(padding, REAL)
 
 
-def _any_infinite(operands: Sequence[Tiles]) -> Mask:
+def any_infinite(operands: Sequence[Tiles]) -> Mask:
     return reduce(np.logical_or, [~np.isfinite(operand) for operand in operands], np.zeros((1, 1, 1), bool))
 
 
@@ -127,7 +127,7 @@ class Elementwise(Step):
             padding = _onto(rule((a, b), (paddings[0], spread), ()), paddings)
         self._count_faults(faults)
         checked = _with_lost_overflows(result, np.multiply, a, b) if self.op == "mul" else result
-        self._check_finite(checked, padding, lambda: _any_infinite([a, b, *dst]))
+        self._check_finite(checked, padding, lambda: any_infinite([a, b, *dst]))
         return result, padding
 
 
@@ -151,7 +151,7 @@ class Matmul(Step):
         self._check_finite(
             _with_lost_overflows(result, np.matmul, left, right),
             padding,
-            lambda: _any_infinite(
+            lambda: any_infinite(
                 [np.abs(left).max(2, keepdims=True), np.abs(right).max(1, keepdims=True), *dst]
             ),
         )
@@ -191,7 +191,7 @@ class Reduce(Step):
         self._check_scaler(scaler, data, paddings[0] if paddings else None)
         self._count_faults(faults)
         self._check_finite(
-            result, padding, lambda: _any_infinite([np.abs(data).max(axes, keepdims=True), *dst])
+            result, padding, lambda: any_infinite([np.abs(data).max(axes, keepdims=True), *dst])
         )
         return result, padding
 
@@ -253,7 +253,7 @@ class Sfpu(Step):
     def _excused(self, values: Sequence[Tiles]) -> Mask:
         if self.routine in pad.ALONG_ROWS:
             values = [np.abs(operand).max(axis=2, keepdims=True) for operand in values]
-        return _any_infinite(values)
+        return any_infinite(values)
 
 
 @dataclass(eq=False)
@@ -306,5 +306,5 @@ class AccumulateInL1(Step):
         stored = numerics.accumulate_l1(values[0], values[1], self.target)
         padding = pad.pointwise(values, paddings, ()) if paddings else None
         if self.target in (Format.FP32, Format.BF16):
-            self._check_finite(stored, padding, lambda: _any_infinite(values))
+            self._check_finite(stored, padding, lambda: any_infinite(values))
         return stored, padding

@@ -16,7 +16,9 @@ from tensix_sim.machine.memory import GARBAGE_BYTE
 from tensix_sim.machine.values import operations as ops
 from tensix_sim.machine.values import row_major
 from tensix_sim.machine.values.handles import UNCOMPUTED_BYTE, Tile, TileOperation
+from tensix_sim.machine.values.vector_code import Registers
 from tensix_sim.numerics import ARCHITECTURES, ROUTINES, TILE, Format, FpuMode, SfpuLibrary, SfpuMode
+from tensix_sim.numerics.vector_code import VectorCode
 
 if TYPE_CHECKING:
     from tensix_sim.machine.core import ThreadState
@@ -47,6 +49,7 @@ class DataPath:
         self._dst: list[Tile | None] = [None] * (launch.dst_slots * launch.dst_sections)
         self._computed = [False] * len(self._dst)  # by arithmetic, so not indices
         self._masks: set[int] = set()  # the addresses of tiles that the kernel made to mask padding
+        self._registers = Registers(self._defer, self._operation, _ZERO)
         self._wide_src = launch.settings.fp32_dest  # as the unpacker last had it
         self._width_is_fixed = (
             ARCHITECTURES[launch.chip.arch].src_width_set_at_startup
@@ -215,6 +218,8 @@ class DataPath:
         self._dst[slot] = self._defer(operation, a[0] if a else old, b[0] if b else old)
 
     def sfpu(self, instr: ins.Sfpu, thread: ThreadState) -> Tile | None:
+        if instr.code:
+            return self._traced(instr, instr.code, thread)
         dst, base, variables = self._dst, thread.dst_base, thread.variables
         slot = (base + instr.dst.at(variables)) % len(dst)
         operands, computed = [], False
@@ -237,6 +242,16 @@ class DataPath:
             operation = thread.decoded.get(key) or self._sfpu_operation(instr, key, thread)
             dst[(slot + output) % len(dst)] = self._defer(operation, *operands) if ready else _GARBAGE
         return dst[slot]
+
+    def _traced(self, instr: ins.Sfpu, code: VectorCode, thread: ThreadState) -> Tile | None:
+        dst, base, variables = self._dst, thread.dst_base, thread.variables
+        slots = [(base + slot.at(variables)) % len(dst) for slot in instr.operands + instr.written]
+        places = zip(code.slots_read + code.slots_written, slots, strict=True)
+        made = self._registers.run(instr, {place: dst[slot] or _ZERO for place, slot in places})
+        computed = code.does_arithmetic or any(self._computed[slot] for slot in slots[: len(instr.operands)])
+        for slot, tile in zip(slots[len(instr.operands) :], made, strict=True):
+            dst[slot], self._computed[slot] = tile, computed
+        return made[0] if made else None
 
     def _sfpu_operation(self, instr: ins.Sfpu, key: tuple[int, Any], thread: ThreadState) -> TileOperation:
         settings, params = self._settings, key[1]
