@@ -42,6 +42,7 @@ _STEPS: dict[type[ins.Instr], Callable[[Thread, Any], bool]] = {
     ins.Release: units.release,
     ins.MakeAddress: lambda thread, instr: False,
     ins.Zone: lambda thread, instr: False,
+    ins.Load: lambda thread, instr: False,
 }
 
 

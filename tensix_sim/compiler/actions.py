@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from tensix_sim import metal as tt
+from tensix_sim.compiler.builder import COMPARISONS
 from tensix_sim.compiler.graph import Value, View
 from tensix_sim.compiler.units import Need, copying, fpu_init, source_formats
 from tensix_sim.numerics import TILE, Format, quantize
@@ -24,21 +25,33 @@ class _Call(NamedTuple):
 
 _WITH_SCALAR = "binop_with_scalar_tile_init"
 SFPU_CALLS = {
-    **{op: _Call(f"{op}_binary_tile", rounds=True) for op in ("add", "sub", "mul")},
+    **{op: _Call(f"{op}_binary_tile", rounds=True) for op in ("add", "sub", "mul", "div")},
     **{
         f"{op}_const": _Call(f"{op}_unary_tile", True, init=_WITH_SCALAR)
-        for op in ("add", "sub", "rsub", "mul")
+        for op in ("add", "sub", "rsub", "mul", "div")
     },
     **{op: _Call(f"{op}_tile", rounds=True) for op in ("silu", "ln", "sigmoid", "softplus", "f16")},
     **{op: _Call(f"{op}_tile") for op in ("add_even", "exp", "recip", "rsqrt", "relu", "neg", "abs")},
     "ln1p": _Call("log1p_tile", rounds=True),
+    **{op: _Call(f"{op}_tile", rounds=True) for op in ("gelu", "tanh", "sqrt", "erf")},
+    "gelutanh": _Call("gelu_tanh_tile", rounds=True),
+    "rdiv_const": _Call("rdiv_tile", rounds=True),
     "larger": _Call("binary_max_tile"),
+    "smaller": _Call("binary_min_tile"),
+    "larger_const": _Call("unary_max_tile", rounds=True),
+    "smaller_const": _Call("unary_min_tile", rounds=True),
+    **{op: _Call(f"{op}_binary_tile") for op in COMPARISONS},
+    **{f"{op}_const": _Call(f"unary_{op}_tile") for op in COMPARISONS},
+    **{op: _Call(f"{op}_tile") for op in ("nez", "where", "clamp", "replace_nan")},
+    "trunc": _Call("trunc_tile", init="rounding_op_tile_init"),
+    "typecast": _Call("typecast_tile", has_vector_mode=False),
     "codes_const": _Call("codes_unary_tile", has_vector_mode=False),
     **{
         op: _Call(f"{op}_tile", has_vector_mode=False)
         for op in (
             *("fill", "fill_padding", "bcast_col", "lane_add", "lane_total", "row_max"),
             *("match", "butterfly", "splice", "stretch", "turn_pairs", "scale", "codes"),
+            *("scan", "bcast_last", "number", "best", "best_index", "pick", "col_total", "col_max"),
         )
     },
 }
@@ -170,6 +183,11 @@ def sfpu(op: str, value: Value, offsets: tuple[int, ...], params: tuple[float, .
         params = tuple(quantize(np.array(params, np.float32), Format.BF16).tolist())
     if call.has_vector_mode and op == value.op and (value.length <= FACE or op == "add_even"):
         options["vector_mode"] = "c"
-    stride = {"match": TILE, "stretch": 1}.get(op, 0)
+    stride = {"match": TILE, "number": TILE, "pick": TILE, "stretch": 1}.get(op, 0)
     init = getattr(tt, call.init or f"{call.name}_init")
-    return Sfpu(value.line, partial(getattr(tt, call.name), **options), init, offsets, params, stride)
+    formats = [value.format] if op == "where" else []
+    if op == "typecast":
+        formats, params = [Format.of_code(int(code)) for code in params], ()
+    return Sfpu(
+        value.line, partial(getattr(tt, call.name), *formats, **options), init, offsets, params, stride
+    )

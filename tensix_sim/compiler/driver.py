@@ -16,6 +16,7 @@ from tensix_sim.compiler.passes import pass_for
 from tensix_sim.compiler.schedule import Schedule, Target
 from tensix_sim.compiler.stage import Choice, Stage, Work, choose
 from tensix_sim.isa import Bound
+from tensix_sim.isa.indices import require_indices
 from tensix_sim.numerics import ceil_div
 
 
@@ -30,16 +31,17 @@ class Compiled:
     schedule: Schedule
     notes: list[str]
     _inputs: tuple[Home, ...]
-    _output_shapes: Mapping[str, tuple[int, ...]]
+    _bound: Bound
     chosen: tuple[str, ...] = ()
 
     def stage_inputs(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """The launches' input tensors, from arrays in their declared shapes. Only the layout changes."""
+        require_indices(self._bound, inputs)
         return {home.name: home.staged(inputs[home.origin]) for home in self._inputs if home.origin}
 
     def collect_outputs(self, outputs: Mapping[str, Array]) -> dict[str, Array]:
         """The launches' output tensors in their declared shapes."""
-        return {name: outputs[name].reshape(shape) for name, shape in self._output_shapes.items()}
+        return {name: outputs[name].reshape(tensor.shape) for name, tensor in self._bound.outputs.items()}
 
 
 def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
@@ -72,8 +74,7 @@ def compile_program(bound: Bound, chip: Chip, schedule: Schedule) -> Compiled:
         depth=min((stage.depth for stage in stages), default=target.depth),
         k_block=target.k_block,
     )
-    shapes = {name: tensor.shape for name, tensor in bound.outputs.items()}
-    return Compiled(launches, used, notes, tuple(inputs), shapes, tuple(chosen))
+    return Compiled(launches, used, notes, tuple(inputs), bound, tuple(chosen))
 
 
 def _l1_bytes(home: Home, chip: Chip, schedule: Schedule) -> int:

@@ -52,6 +52,9 @@ def _can_stay(arg: View, user: Value) -> bool:
         (user.is_tilewise or user.op in ("concat", *SFPU_REDUCTIONS))
         and value.is_tilewise
         and arg.is_whole
+        and not (
+            value.op == "fill_padding" and value.tiles > 1 and user.is_tilewise
+        )  # it is for the last tile
         and len(value.users) == 1
         and not value.output
         and (value.precision, value.invariant) == (user.precision, user.invariant)

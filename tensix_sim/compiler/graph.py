@@ -53,6 +53,8 @@ class Value:
     @property
     def format(self) -> Format:
         """The format in which other values read it."""
+        if self.op == "typecast":
+            return Format.of_code(int(self.params[1]))
         return self.home.format if self.op == "load" else working_format(self.precision)
 
     @property

@@ -28,6 +28,7 @@ class Home:
     memory: str = "dram"
     origin: str | None = None
     is_output: bool = False
+    layout: str = "tile"
 
     @property
     def tile_rows(self) -> int:
@@ -47,10 +48,13 @@ class Home:
             if tensor.name == self.name:
                 return tensor
         add = program.output if self.is_output else program.input if self.origin else program.scratch
-        return add(self.name, self.format, self.shape, memory=self.memory, grid=grid)
+        return add(self.name, self.format, self.shape, memory=self.memory, grid=grid, layout=self.layout)
 
     def staged(self, array: Array) -> Array:
         """An input in this shape, its rows repeated from the top if there are too few."""
+        if self.layout == "row_major":  # a table, whose rows are filled out to whole tiles
+            spare = self.shape[-1] - array.shape[-1]
+            return np.pad(array, ((0, 0), (0, spare))) if spare else array
         rows = array.reshape(-1, self.shape[-1])
         repeats = math.prod(self.shape[:-1]) // len(rows)
         return (np.tile(rows, (repeats, 1)) if repeats > 1 else rows).reshape(self.shape)

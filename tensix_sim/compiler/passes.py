@@ -8,7 +8,7 @@ from functools import cached_property
 from tensix_sim.compiler.actions import Action, Binary, Copy, Reduce, Reuse, Scaler, Sfpu, Source, sfpu
 from tensix_sim.compiler.fusion import Fused
 from tensix_sim.compiler.graph import FPU_REDUCTIONS, RUN_TILES, SFPU_REDUCTIONS, Value, View
-from tensix_sim.numerics import TILE, Format
+from tensix_sim.numerics import TILE
 
 # The start, the step and the end of a reduction on the SFPU.
 _FOLDS = {"lane_sum": (0.0, "lane_add", "lane_total"), "lane_max": (-math.inf, "larger", "row_max")}
@@ -73,7 +73,8 @@ class Pass:
 
     def reads_direct(self, value: Value) -> bool:
         """Whether it unpacks the value straight to Dst. The FPU cannot read such a buffer."""
-        return self.value.precision == "fp32" and value.format is Format.FP32
+        on_sfpu = self.value.precision == "fp32" and self.value.op not in FPU_REDUCTIONS
+        return on_sfpu and value.format.element_bits == 32
 
 
 def pass_for(value: Value, fused: Fused, approx: bool) -> Pass:
@@ -145,5 +146,5 @@ class _Chain:
                 actions.append(Copy(line, (arg,), offsets[arg]))
         if value.op == "copy":
             return actions
-        slots = (*(offsets[arg] for arg in args), 0) if len(args) == 2 else (0,)
+        slots = (*(offsets[arg] for arg in args), 0) if len(args) > 1 else (0,)
         return [*actions, sfpu(value.op, value, slots, value.params, self.approx)]

@@ -80,6 +80,9 @@ class Target:
     ) -> tt.Program:
         """A launch with `slots` tiles of `fmt` in a Dst section, in full sync if that is what it takes."""
         schedule = self.schedule
+        if (most := self.dst_slots(fmt, full_sync=True)) < slots:
+            message = f"{name} needs {slots} tiles of {fmt} in Dst at once, but Dst holds {most}"
+            raise bad_input("dst-overflow", message, "raise dst.tiles", Location(self.file))
         return tt.Program(
             grid or schedule.grid,
             fidelity=fidelity or schedule.fidelity,

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Rows = NDArray[np.float32]
 Wide = NDArray[np.float64]
 
 LANES = 16
+RUN = 32
 SMALLEST_NORMAL = np.float32(2.0**-126)
 LARGEST_CODE = 127
 _WIDENED_WEIGHTS = 1 << 22  # how many weights a matrix product holds in float64 at once
@@ -80,17 +81,17 @@ def gelu_tanh(x: Wide) -> Wide:
     return x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
 
 
-def lane_sum(a: Rows) -> Rows:
-    """Element i goes into lane i mod 16, in index order; then the lanes add in adjacent pairs."""
+def lane_sum(a: Rows, lanes: int = LANES) -> Rows:
+    """Element i goes into lane i mod `lanes`, in index order; then the lanes add in adjacent pairs."""
     rows, length = a.shape
     # Each lane starts from +0 and is filled up with -0, which changes no sum.
-    terms = np.full((rows, LANES + length + -length % LANES), -0.0, np.float32)
-    terms[:, :LANES] = 0
-    terms[:, LANES : LANES + length] = a
-    lanes = _running_total(terms.reshape(rows, -1, LANES))
-    while lanes.shape[1] > 1:
-        lanes = add(lanes[:, 0::2], lanes[:, 1::2])
-    return lanes
+    terms = np.full((rows, lanes + length + -length % lanes), -0.0, np.float32)
+    terms[:, :lanes] = 0
+    terms[:, lanes : lanes + length] = a
+    sums = _running_total(terms.reshape(rows, -1, lanes))
+    while sums.shape[1] > 1:
+        sums = add(sums[:, 0::2], sums[:, 1::2])
+    return sums
 
 
 def _running_total(terms: Rows) -> Rows:
@@ -113,10 +114,25 @@ def index_of_largest(a: Rows) -> Rows:
 
 
 def running_sums(a: Rows) -> Rows:
+    """Within each run of 32, and then over the totals of the runs."""
+    rows, length = a.shape
+    runs = _doubling_sums(np.pad(a, [(0, 0), (0, -length % RUN)]).reshape(rows, -1, RUN))
+    runs[:, 1:] = add(runs[:, 1:], _doubling_sums(runs[:, :-1, -1])[..., None])
+    return runs.reshape(rows, -1)[:, :length]
+
+
+def _doubling_sums(a: Rows) -> Rows:
+    """Along the last axis, each element gains the one 1 before it, then the one 2 before, then 4."""
     sums = a.copy()
-    for index in range(1, a.shape[1]):
-        sums[:, index] = add(sums[:, index - 1], a[:, index])
+    for stride in (1 << power for power in range(max(a.shape[-1] - 1, 0).bit_length())):
+        sums[..., stride:] = add(sums[..., stride:], sums[..., :-stride])
     return sums
+
+
+def whole_numbers(a: Rows, dtype: DTypeLike) -> Rows:
+    """Cut towards zero, and held within the type's range. A NaN counts as -inf."""
+    limits = np.iinfo(np.dtype(dtype).name)
+    return add(np.clip(np.trunc(without_nan(a)), np.float32(limits.min), np.float32(limits.max)), rounded(0))
 
 
 def descending(a: Rows, count: int) -> NDArray[np.intp]:

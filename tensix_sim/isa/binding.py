@@ -12,6 +12,7 @@ from tensix_sim.isa.bound import Bound, BoundTensor
 from tensix_sim.isa.checker import Checker
 from tensix_sim.isa.draft import parse_format, well_formed
 from tensix_sim.isa.expressions import as_number, names_in
+from tensix_sim.isa.indices import with_index_defaults
 from tensix_sim.isa.inference import Inference
 from tensix_sim.isa.json_form import from_json
 from tensix_sim.isa.kinds import Number, ReductionSpec
@@ -55,6 +56,7 @@ def bind(
     written = tuple(expand(checked.steps))
     steps, reductions = recognise_steps(written)
     tensors = {tensor.name: tensor for tensor in _tensors(program, checked.shapes, chosen)}
+    tensors |= with_index_defaults(tensors, steps)
     values = {name: scope.values[name] for name in (*program.dims, *program.params)}
     return Bound(checked.rows, tensors, steps, written, reductions, values, program.file, program.source)
 
@@ -104,7 +106,9 @@ def _settled_scope(
     program: RowProgram, overrides: dict[str, Number], shapes: dict[str, Shape], report: Report
 ) -> Scope:
     """The final dims and params. Raises if an input's array does not fit them."""
-    inference = Inference(program, {**program.dims, **program.params, **overrides}, overrides, shapes)
+    with report.at(0):
+        inference = Inference(program, {**program.dims, **program.params, **overrides}, overrides, shapes)
+    report.raise_any()
     # A value from -D is not on its declaration's line, so an error in it must not point there.
     lines = {
         key: line for key, line in program.declared_at.items() if key.removeprefix("number ") not in overrides

@@ -7,6 +7,9 @@ from tensix_sim.isa.kinds import ReductionSpec
 from tensix_sim.isa.ops import RowReduce, Statement
 from tensix_sim.numerics import Format
 
+BELOW = "below "
+"""With a number after it, the default of a `gather`'s indices: random rows of its table."""
+
 
 @dataclass(frozen=True)
 class BoundTensor:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from tensix_sim.isa.expressions import calculate, names_in, nearest_whole
 from tensix_sim.isa.kinds import Number
-from tensix_sim.isa.limits import MAX_DIMENSION
+from tensix_sim.isa.limits import MAX_DIMENSION, MAX_INFERENCE_STEPS
 from tensix_sim.isa.problems import Problem
 from tensix_sim.isa.program import RowProgram, Tensor
 from tensix_sim.isa.sizes import Shape, flattened, in_order, rough_values
+
+_STEPS_TO_START = 8  # an expression of one character takes as long as this many more would
 
 
 class _Evidence(IntEnum):
@@ -35,6 +37,7 @@ class Inference:
     """Changes the open dims in `definitions` so that the inputs take `shapes`, as far as that can be done.
 
     `set_by` names the tensor that settled each dim. What cannot be met is left for the caller to report.
+    Raises a `Problem` if the search grows too long.
     """
 
     def __init__(
@@ -46,7 +49,8 @@ class Inference:
     ) -> None:
         self.definitions = dict(definitions)
         self.set_by: dict[str, str] = {}
-        self._open = [name for name in program.dims if name not in fixed]
+        self._open = dict.fromkeys(name for name in program.dims if name not in fixed)
+        self._steps = 0
         try:
             self._order = in_order(definitions)
         except CycleError:
@@ -87,11 +91,22 @@ class Inference:
 
     def _unknowns(self, equation: _Equation) -> list[str]:
         """The open dims that the equation depends on, in order of declaration."""
-        reached = set(names_in(equation.expression))
+        reached = set(self._needed_for(equation.expression))
+        return [name for name in self._open if name in reached]
+
+    def _needed_for(self, number: Number) -> list[str]:
+        """The names that `number` depends on, each after those that it mentions."""
+        reached = set(names_in(number))
         for name in reversed(self._order):
             if name in reached:
                 reached.update(names_in(self.definitions[name]))
-        return [name for name in self._open if name in reached]
+        needed = [name for name in self._order if name in reached]
+        numbers = (number, *(self.definitions[name] for name in needed))
+        self._steps += len(self._order) + sum(_STEPS_TO_START + len(str(each)) for each in numbers)
+        if self._steps > MAX_INFERENCE_STEPS:
+            message = "too many dims are open to be worked out from the shapes of the input arrays"
+            raise Problem("limit", message, "give their values with -D, or make them .param")
+        return needed
 
     def _solve(self, equation: _Equation) -> None:
         if equation.expression in self._open:
@@ -108,7 +123,7 @@ class Inference:
         if names_in(default := self.definitions[name]):
             self._pending.append(_Equation(default, value, tensor, is_hint=True))
         self.definitions[name], self.set_by[name] = value, tensor
-        self._open.remove(name)
+        del self._open[name]
 
     def _root(self, equation: _Equation, name: str) -> int | None:
         """The size for `name` that meets the equation, by bisection: shapes grow or shrink steadily."""
@@ -123,7 +138,8 @@ class Inference:
         return next((size for size in candidates if size and nearest_whole(at(size)) == equation.size), None)
 
     def _value(self, number: Number, trial: Mapping[str, Number]) -> float:
+        needed = self._needed_for(number)
         try:
-            return calculate(number, rough_values({**self.definitions, **trial}, self._order))
+            return calculate(number, rough_values({**self.definitions, **trial}, needed))
         except (Problem, KeyError):
             return math.nan

@@ -91,6 +91,10 @@ def _document(draft: Draft) -> dict[str, Any]:
     document: Any = None
     try:
         document = json.loads(draft.report.source, object_pairs_hook=_without_repeats)
+        if isinstance(document, dict) and "model_type" in document:
+            raise Problem(
+                "bad-file", "this is a model's config, not a program", "time it with `tensix-sim model`"
+            )
         _require_sections(document)
     except json.JSONDecodeError as error:
         rest = error.doc[error.pos : error.pos + 40].split()

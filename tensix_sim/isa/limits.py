@@ -6,6 +6,7 @@ MAX_DECLARATIONS = 512  # dims, params, inputs and outputs together
 MAX_NAME_LENGTH = 128
 MAX_EXPRESSION_LENGTH = 500
 MAX_NESTING = 32
+MAX_INFERENCE_STEPS = 2_000_000  # characters of expressions worked through, to take dims from arrays
 MAX_DIMENSION = 1 << 31
 MAX_TENSOR_ELEMENTS = 1 << 36
 MAX_RSQRT_FIELD = 1 << 53

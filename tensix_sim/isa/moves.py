@@ -38,7 +38,7 @@ class Concat:
 
 @dataclass(frozen=True)
 class CumSum:
-    """Each element plus all before it, added in index order."""
+    """Each element plus all before it."""
 
     a: V
     d: V

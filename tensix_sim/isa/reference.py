@@ -10,10 +10,11 @@ from tensix_sim.base.diagnostics import Location, bad_input
 from tensix_sim.isa import arithmetic, moves, ops
 from tensix_sim.isa.arithmetic import Rows, Wide, add, lane_sum, largest, mul, rounded, sub
 from tensix_sim.isa.bound import Bound, Step
+from tensix_sim.isa.indices import require_rows
 from tensix_sim.isa.kinds import BinOp, ColReduceKind, ExtraKind, Function, Rsqrt, SfpuKind
 from tensix_sim.isa.ops import reads, writes
 from tensix_sim.isa.sizes import show_shape
-from tensix_sim.numerics import quantize
+from tensix_sim.numerics import Format, quantize
 
 _HELD_ELEMENTS = 1 << 22  # in all registers together; it sets how many rows are evaluated at once
 
@@ -31,10 +32,10 @@ OPERATORS: dict[BinOp, Callable[[Rows, Rows], Any]] = {
     BinOp.Gt: np.greater,
     BinOp.Ge: np.greater_equal,
 }
-_OVER_ROWS: dict[ColReduceKind, Callable[[Wide], Any]] = {
-    ColReduceKind.Sum: lambda matrix: matrix.sum(axis=0),
-    ColReduceKind.Mean: lambda matrix: matrix.mean(axis=0),
-    ColReduceKind.Max: lambda matrix: largest(rounded(matrix.T)).T,
+_OF_COLUMNS: dict[ColReduceKind, Callable[[Rows], Rows]] = {
+    ColReduceKind.Sum: lambda columns: lane_sum(columns, arithmetic.RUN),
+    ColReduceKind.Mean: lambda columns: mul(lane_sum(columns, arithmetic.RUN), rounded(1 / columns.shape[1])),
+    ColReduceKind.Max: largest,
 }
 _FUNCTIONS: dict[Function, Callable[[Wide], Any]] = {
     SfpuKind.Exp: np.exp,
@@ -107,7 +108,14 @@ def evaluate(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Rows]:
         for step, value in step_values(bound, stored, rows, bound.written_steps):
             if isinstance(step.statement, ops.Store) and step.statement.tensor in outputs:
                 outputs[step.statement.tensor][rows.start : rows.stop] = value
-    return outputs
+    return {name: _as_output(values, bound.tensors[name].format) for name, values in outputs.items()}
+
+
+def _as_output(values: Rows, fmt: Format) -> Rows:
+    """A register rounds the largest 32-bit integer up, past its format's range."""
+    if not fmt.is_integer:
+        return values
+    return np.asarray(np.minimum(values.astype(np.float64), np.iinfo(fmt.dtype).max), fmt.dtype)
 
 
 def stored_inputs(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Rows]:
@@ -118,8 +126,12 @@ def stored_inputs(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Ro
             found = show_shape(np.shape(inputs[name])) if name in inputs else "missing"
             message = f"'{name}' is declared {show_shape(tensor.shape)}, but its array is {found}"
             raise bad_input("shape-mismatch", message, "give every input, in its declared shape")
-        stored[name] = quantize(np.asarray(inputs[name], np.float32), tensor.format)
+        stored[name] = _as_stored(inputs[name], tensor.format)
     return stored
+
+
+def _as_stored(array: ArrayLike, fmt: Format) -> Rows:
+    return np.asarray(quantize(np.asarray(array, None if fmt.is_integer else np.float32), fmt), np.float32)
 
 
 def _chunks(bound: Bound) -> Iterator[range]:
@@ -152,7 +164,8 @@ def with_scratch(
 ) -> Mapping[str, Rows]:
     """The tensors that can be read after `statement`, whose value on all rows is given."""
     if isinstance(statement, ops.Store) and (tensor := bound.scratch.get(statement.tensor)):
-        return {**stored, tensor.name: quantize(np.array(value).reshape(tensor.shape), tensor.format)}
+        held = np.array(value).reshape(tensor.shape)
+        return {**stored, tensor.name: held if tensor.format.is_integer else quantize(held, tensor.format)}
     return stored
 
 
@@ -165,6 +178,8 @@ def evaluate_step(
         match statement := step.statement:
             case ops.Load():
                 value = _load(stored[statement.tensor].reshape(-1, step.length), rows)
+            case ops.Store(tensor=name) if (fmt := bound.tensors[name].format).is_integer:
+                value = arithmetic.whole_numbers(operands[0], fmt.dtype)
             case ops.Matmul():
                 products = [
                     _product(statement, operands[0][share.among], stored[statement.w], share)
@@ -237,14 +252,9 @@ def _attention(op: Any, operands: Sequence[Rows], stored: Mapping[str, Rows], sh
 def _of_columns(op: moves.Transpose | moves.ColReduce, matrix: Rows, share: _Share) -> Rows:
     if isinstance(op, moves.Transpose):
         return rounded(matrix.T[share.within.start : share.within.stop])
-    return np.tile(arithmetic.rounded_once(_OVER_ROWS[op.kind], rounded(matrix)), (len(share.within), 1))
+    return np.tile(_OF_COLUMNS[op.kind](rounded(matrix.T)).T, (len(share.within), 1))
 
 
 def _gather(table: Rows, indices: Rows, where: Location) -> Rows:
-    known = (indices >= 0) & (indices < len(table)) & (indices == np.rint(indices))
-    if not known.all():
-        message = (
-            f"gather has the index {indices[~known][0]:g}, but its table has rows 0 to {len(table) - 1:,}"
-        )
-        raise bad_input("index-range", message, "give whole numbers in that range", where)
+    require_rows(indices, len(table), where)
     return rounded(table[indices.astype(np.intp)])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.isa.bound import BELOW
 from tensix_sim.numerics import Format
 from tensix_sim.run.tensors import Array, require_values_fit
 
@@ -33,6 +34,8 @@ def default_input(
     if seed < 0:
         raise bad_input("bad-seed", f"the seed cannot be {seed}", "use a whole number from 0 up")
     generator = np.random.default_rng([seed, *name.encode()])
+    if default and default.startswith(BELOW):
+        return generator.integers(0, int(default.removeprefix(BELOW)), shape, np.int32)
     if fmt.is_integer:
         return generator.integers(0, INTEGERS_BELOW, shape, fmt.dtype)
     values = np.empty(math.prod(shape), _held_as(fmt, shape))

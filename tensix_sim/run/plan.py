@@ -55,7 +55,8 @@ class Plan:
     stage_inputs: Callable[[Arrays], Arrays] = dict
     collect_outputs: Callable[[Arrays], Arrays] = dict
     bound: isa.Bound | None = None
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # on how it was compiled
+    notes: list[str] = field(default_factory=list)  # for the report of a run
 
     @property
     def is_live(self) -> bool:
@@ -137,7 +138,18 @@ def _row_plan(name: str, program: isa.RowProgram, input_shapes: Shapes, chip: Ch
     if compiled:
         plan.stage_inputs, plan.collect_outputs = compiled.stage_inputs, compiled.collect_outputs
         plan.remarks = list(compiled.notes)
+        if precision == "bf16" and not options.precision:
+            plan.notes += _unused_bits(bound)
     return plan
+
+
+def _unused_bits(bound: isa.Bound) -> list[str]:
+    """`--format` does not change the precision, which follows the formats that the program declares."""
+    return [
+        f"'{name}' is fp32, but the arithmetic stays in bf16: add --precision fp32 or tf32 to use its bits."
+        for name, tensor in bound.inputs.items()
+        if tensor.format is Format.FP32
+    ]
 
 
 def _kernel_plan(

@@ -193,6 +193,7 @@ class Simulator:
             return result
         sources = plan.sources | sources_of(plan.launches) if plan.is_live else plan.sources
         trace = session.trace(configuration(plan, self._chip, self._options), sources)
+        trace.notes.extend(plan.notes)
         trace.diagnostics[:] = _counted(trace.diagnostics)
         result = Result(
             trace, reductions=plan.bound.reductions if plan.bound else (), printed=session.printed

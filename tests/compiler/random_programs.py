@@ -7,8 +7,10 @@ import numpy as np
 from tensix_sim import isa
 
 WIDTHS = (1, 2, 7, 15, 16, 17, 31, 32, 33, 40, 64, 65, 96, 100, 128, 256, 257, 300, 600)
-EXACT_FUNCTIONS = ("relu", "neg", "f16")
-SMOOTH_FUNCTIONS = ("silu", "sigmoid", "softplus")
+EXACT_FUNCTIONS = ("relu", "neg", "f16", "abs")
+SMOOTH_FUNCTIONS = ("silu", "sigmoid", "softplus", "gelu", "gelutanh", "tanh", "erf")
+OPERATORS = (*("add", "sub", "mul") * 3, "div", "max", "min", "eq", "ne", "lt", "le", "gt", "ge")
+INTEGERS = ("int32", "uint32", "uint16", "uint8", "int8")
 
 
 class Draft:
@@ -17,7 +19,8 @@ class Draft:
     def __init__(self, random, exact=True, formats=("fp32",), widths=WIDTHS):
         self.random, self.exact, self.formats, self.widths = random, exact, formats, widths
         self.rows = random.choice((1, 2, 6, 31, 32, 33, 48, 64, 70, 96, 120, 330))
-        self.declarations, self.body = [], []
+        self.groups = self.pick((), (math.gcd(self.divisor(), 12),))
+        self.declarations, self.body, self.shapes = [], [], {}
         self.vectors, self.scalars = {}, []
 
     def pick(self, *choices):
@@ -29,6 +32,7 @@ class Draft:
     def tensor(self, role, *shape, fmt=None, default=""):
         name = f"t{len(self.declarations)}"
         self.declarations.append(f".{role} {name} {fmt or self.pick(*self.formats)} {list(shape)} {default}")
+        self.shapes[name] = shape
         return name
 
     def new_vector(self, mnemonic, length, *operands):
@@ -62,7 +66,7 @@ class Draft:
 
     def add_instruction(self):
         a = self.vector()
-        n, operator = self.vectors[a], self.pick("add", "sub", "mul")
+        n, operator = self.vectors[a], self.pick(*OPERATORS)
         function = self.pick(*EXACT_FUNCTIONS, *(() if self.exact else SMOOTH_FUNCTIONS))
         choices = [
             lambda: self.new_scalar("dot", a, self.vector(n)),
@@ -78,11 +82,57 @@ class Draft:
             lambda: self.new_vector("codes", n, a, self.scalar()),
             lambda: self.hadamard(n),
             lambda: self.rotate(a, n),
+            lambda: self.new_vector("where", n, a, self.either(n), self.either(n)),
+            lambda: self.slice(a, n),
+            lambda: self.concat(a, n),
+            lambda: self.new_vector("cumsum", n, a),
+            lambda: self.largest(a, n),
+            lambda: self.new_vector("load", n, self.tensor("input", self.rows, n, fmt=self.pick(*INTEGERS))),
+            lambda: self.across(a, n),
         ]
         if not self.exact:
             kind = self.pick("rmsnorm", "softmax", "layernorm")
             choices += [lambda: self.matmul(a, n)] * 3 + [lambda: self.new_vector(f"rowreduce.{kind}", n, a)]
         self.pick(*choices)()
+
+    def either(self, n):
+        return self.vector(n) if self.pick(True, False) else self.scalar()
+
+    def slice(self, a, n):
+        start = self.pick(0, self.random.randrange(n), (n - 1) // 32 * 32)
+        length = self.pick(n - start, self.random.randint(1, n - start))
+        self.new_vector("slice", length, a, f"start={start}", f"length={length}")
+
+    def concat(self, a, n):
+        b = self.either(None)
+        self.new_vector("concat", n + self.vectors.get(b, 1), *self.random.sample([a, b], 2))
+
+    def largest(self, a, n):
+        k, mnemonic = min(n, self.pick(1, 5, 32, 50)), self.pick("topk", "argtopk")
+        found = self.new_vector(mnemonic, k, a, f"k={k}")
+        if mnemonic == "argtopk" and self.pick(True, False):
+            self.new_vector("pick", k, self.vector(), found)
+
+    def across(self, a, n):
+        """Its groups are the program's, since a transpose cannot meet those of another size."""
+        groups, kind = self.groups, self.pick("sum", "mean", "max")
+        fmt, rows = self.pick(*self.formats, self.pick(*INTEGERS)), self.rows // math.prod(groups)
+        match self.pick("transpose", "colreduce", "scratch", "gather"):
+            case "transpose":
+                self.new_vector("transpose", n, self.tensor("input", *groups, n, rows, fmt=fmt))
+            case "colreduce":
+                self.new_vector(
+                    f"colreduce.{kind}", n, self.tensor("input", *groups, self.pick(*self.widths), n, fmt=fmt)
+                )
+            case "scratch":
+                stored = self.tensor("scratch", *groups, rows, n)
+                self.body.append(f"store {stored}, {a}")
+                self.new_vector(f"colreduce.{kind}", n, stored)
+            case "gather":
+                table = self.tensor("input", n + 3, self.pick(*self.widths), fmt=self.pick("fp32", "bf16"))
+                indices = self.tensor("input", self.divisor(), 1, fmt=self.pick("fp32", *INTEGERS))
+                index = self.new_scalar(*self.pick(("argmax", a), ("load", indices), ("const", "2")))
+                self.new_vector("gather", self.shapes[table][-1], table, index)
 
     def hadamard(self, n):
         n = 1 << (n.bit_length() - 1)
@@ -101,7 +151,7 @@ class Draft:
             self.pick(True, False),
             self.pick("put", "add", "swiglu"),
         )
-        groups = self.pick((), (math.gcd(self.divisor(), 12),))
+        groups = self.pick((), self.groups)
         weights = self.tensor("input", *groups, *((n, k) if transpose else (k, n)), default="default=weight")
         if fold == "put":
             self.new_vector("matmul.put", n, a, weights, f"transpose={transpose}")

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -25,8 +27,16 @@ chips = st.fixed_dictionaries(
 )
 
 
+def fits_dst(program, chip):
+    """Choosing among three or four tiles takes more than the two of fp32 that the smallest Dst holds."""
+    return "dst.tiles" not in chip["overrides"] or not re.search("where|topk", program.source)
+
+
 def seeded_inputs(program):
-    return {name: default_input(name, t.shape, t.default, 0) for name, t in isa.bind(program).inputs.items()}
+    return {
+        name: default_input(name, t.shape, t.default, 0, t.format)
+        for name, t in isa.bind(program).inputs.items()
+    }
 
 
 @settings(max_examples=60)
@@ -34,7 +44,7 @@ def seeded_inputs(program):
 def test_fp32_equals_the_reference(random, schedule, chip, fuse):
     program = random_program(random, random.randint(1, 10), formats=("fp32", "fp32", "bf16", "bfp8"))
     inputs = seeded_inputs(program)
-    assume(is_within_promise(program, inputs))
+    assume(is_within_promise(program, inputs) and fits_dst(program, chip))
     outputs = run(program, inputs, precision="fp32", fuse=fuse, **schedule, **chip).outputs
     for name, expected in isa.evaluate(isa.bind(program), inputs).items():
         np.testing.assert_array_equal(outputs[name], expected, program.source)
@@ -44,7 +54,7 @@ def test_fp32_equals_the_reference(random, schedule, chip, fuse):
 @given(randoms, schedules, chips, st.sampled_from(["bf16", "tf32"]))
 def test_narrow_values_do_not_depend_on_the_schedule(random, schedule, chip, precision):
     program = random_program(random, 6, exact=False, formats=("fp32", "bf16", "bfp8", "bfp4"))
-    assume(is_within_promise(program, seeded_inputs(program)))
+    assume(is_within_promise(program, seeded_inputs(program)) and fits_dst(program, chip))
     plain, other = (
         run(program, precision=precision, **chip, **options).outputs for options in ({}, schedule)
     )

@@ -96,3 +96,13 @@ def test_the_default_precision_follows_the_declared_formats():
 
 def test_a_bad_define_is_not_blamed_on_the_default_that_it_replaces():
     assert errors(isa.bind, PROGRAM, {"d": 0})[0].line is None
+
+
+def test_a_search_through_a_hundred_open_dims_is_refused_and_defines_avoid_it():
+    dims = [f"p{number}" for number in range(100)]
+    declared = "".join(f".dim {name} = 1\n" for name in dims) + f".dim c = {'*'.join(dims)}\n"
+    program = isa.assemble(
+        declared + ".input x bf16 [2, c*2]\n.output y bf16 [2, c*2]\nload v0, x\nstore y, v0"
+    )
+    assert errors(isa.bind, program, input_shapes={"x": (2, 33)})[0].code == "limit"
+    assert isa.bind(program, dict.fromkeys(dims[1:], 1), {"x": (2, 34)}).tensors["y"].shape == (2, 34)

@@ -11,6 +11,7 @@ from tensix_sim.isa import limits
 from tensix_sim.isa.ops import STATEMENTS
 from tensix_sim.isa.program import DEFAULTS
 from tensix_sim.run import tensors
+from tensix_sim.run.default_inputs import default_input
 
 ROOT = Path(__file__).parents[2]
 
@@ -73,7 +74,7 @@ def test_each_program_computes_its_formula(name):
     assert program.source.startswith("; ")
     assert isa.assemble(isa.to_tasm(isa.from_json(isa.to_json(program)))) == program
     bound = isa.bind(program)
-    inputs = {key: tensors.default_input(key, t.shape, t.default, 0) for key, t in bound.inputs.items()}
+    inputs = {key: default_input(key, t.shape, t.default, 0) for key, t in bound.inputs.items()}
     stored = {key: value.astype(np.float64) for key, value in isa.stored_inputs(bound, inputs).items()}
     outputs = isa.evaluate(bound, inputs)
     main = next(outputs[key] for key in ("y", "scale", "token") if key in outputs)

@@ -12,7 +12,7 @@ import numpy as np
 from tensix_sim.numerics import bits
 from tensix_sim.numerics.custom import COLUMNS, first_column, partners, spliced, stretched, within
 from tensix_sim.numerics.formats import FACE, TILE, Tiles
-from tensix_sim.numerics.functions.entry import Cost, Routine, Scalar
+from tensix_sim.numerics.functions.entry import Cost, Routine, Scalar, instructions
 from tensix_sim.numerics.multiply_add import mad
 from tensix_sim.numerics.vector_unit import SfpuMode
 
@@ -53,7 +53,7 @@ def _row_max(mode: SfpuMode, x: Tiles) -> Tiles:
 
 def _match(mode: SfpuMode, x: Tiles, peak: Tiles, first: float) -> Tiles:
     negated = -(first + COLUMNS).astype(np.float32)
-    return np.where(_rank(x) >= _rank(peak), negated, _NO_MATCH)
+    return np.where((_rank(x) >= _rank(peak)) & ~np.isnan(x), negated, _NO_MATCH)
 
 
 def _add_even(mode: SfpuMode, x: Tiles, y: Tiles) -> Tiles:
@@ -83,6 +83,40 @@ def _codes(mode: SfpuMode, x: Tiles, factor: Tiles | float) -> Tiles:
     product = mad(x, factor, 0, mode.arch)
     product = np.where(np.isinf(factor) | np.isnan(product), np.float32(0), product)
     return np.rint(np.clip(product, -_LARGEST_CODE, _LARGEST_CODE)).astype(np.int8).astype(np.float32)
+
+
+def _scan(mode: SfpuMode, x: Tiles) -> Tiles:
+    for stride in (1, 2, 4, 8, 16):
+        x = np.concatenate([x[..., :stride], _add_even(mode, x[..., stride:], x[..., :-stride])], axis=2)
+    return x
+
+
+def _best(mode: SfpuMode, a: Tiles, b: Tiles) -> Tiles:
+    ranks = np.sort(_rank(np.concatenate([a, b], axis=2)), axis=2)
+    return bits.floats(bits.rank(ranks[..., : TILE - 1 : -1]))
+
+
+def _best_index(mode: SfpuMode, a: Tiles, b: Tiles, a_index: Tiles, b_index: Tiles) -> Tiles:
+    indices = np.concatenate([a_index, b_index], axis=2)
+    order = np.lexsort((indices, ~_rank(np.concatenate([a, b], axis=2))))
+    return np.take_along_axis(indices, order[..., :TILE], axis=2)
+
+
+def _pick(mode: SfpuMode, x: Tiles, index: Tiles, first: float) -> Tiles:
+    column = np.nan_to_num(index.astype(np.float64) - first, nan=-1)
+    held = np.isin(column, COLUMNS)
+    taken = np.take_along_axis(x, np.where(held, column, 0).astype(np.intp), axis=2)
+    return np.where(held & (taken != 0), taken, np.float32(0))
+
+
+def _col_total(mode: SfpuMode, x: Tiles) -> Tiles:
+    while x.shape[1] > 1:
+        x = mad(x[:, 0::2], 1, x[:, 1::2], mode.arch)
+    return x.repeat(TILE, axis=1)
+
+
+def _col_max(mode: SfpuMode, x: Tiles) -> Tiles:
+    return bits.floats(bits.rank(_rank(x).max(axis=1, keepdims=True))).repeat(TILE, axis=1)
 
 
 def _custom(
@@ -170,5 +204,69 @@ CUSTOM: dict[str, Routine] = {
         _codes,
         Scalar("factor", "float"),
         call="codes_unary_tile",
+    ),
+    "replace_nan": _custom(
+        "replace_nan",
+        "x, or value for a NaN",
+        lambda mode, x, value: np.where(np.isnan(x), np.float32(value), x),
+        Scalar("value", "float"),
+        cost=instructions(6),
+        indices="keeps",
+    ),
+    "scan": _custom(
+        "scan", "each element plus those to its left, in five doubling steps", _scan, cost=instructions(30)
+    ),
+    "bcast_last": _custom(
+        "bcast_last",
+        "column 31 spread over the tile",
+        lambda mode, x: first_column(x[..., ::-1]),
+        cost=Cost("bcast_col"),
+        indices="keeps",
+    ),
+    "number": _custom(
+        "number",
+        "the column's number, from first",
+        lambda mode, x, first: np.broadcast_to(first + COLUMNS, x.shape).astype(np.float32),
+        Scalar("first", "float"),
+        cost=instructions(3),
+        indices="makes",
+    ),
+    # A bitonic sort of 64 has 21 stages, each a swap of two cycles and its share of the loads and stores.
+    "best": _custom(
+        "best",
+        "the 32 largest of a row of a and b, largest first",
+        _best,
+        inputs=2,
+        cost=instructions(84),
+        indices="keeps",
+    ),
+    "best_index": _custom(
+        "best_index",
+        "the indices of those, the lower first among equals",
+        _best_index,
+        inputs=4,
+        slots=("dst_a", "dst_b", "dst_a_index", "dst_b_index", "dst_out"),
+        cost=instructions(168),
+        indices="makes",
+    ),
+    "pick": _custom(
+        "pick",
+        "the element in the column whose number, from first, is index; else 0",
+        _pick,
+        Scalar("first", "float"),
+        inputs=2,
+        slots=("dst_x", "dst_index", "dst_out"),
+        cost=instructions(128),
+        indices="keeps",
+    ),
+    "col_total": _custom(
+        "col_total", "in every row, a column's rows added in pairs", _col_total, cost=instructions(5)
+    ),
+    "col_max": _custom(
+        "col_max",
+        "in every row, a column's maximum with all its bits",
+        _col_max,
+        cost=instructions(5),
+        indices="keeps",
     ),
 }
