@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from programs.llama.checkpoint import Array, Checkpoint, find_model
 from programs.llama.cli import add_model_flags, settings_of
-from programs.llama.device import Device
 from programs.llama.generate import generate, relative_error
 from programs.llama.text import Tokenizer
 from tensix_sim import TensixError
+from tensix_sim.models import Checkpoint, Device
+from tensix_sim.run.tensors import Array
 
 PROMPTS = (
     "The capital of France is",
@@ -66,18 +66,18 @@ def _error(actual: Array, expected: Array) -> str:
 
 def check(arguments: argparse.Namespace) -> bool:
     """Prints a Markdown table, and says whether every token agrees or nearly ties."""
-    settings, model = settings_of(arguments), Checkpoint(find_model(arguments.model))
+    settings, model = settings_of(arguments), Checkpoint(arguments.model)
     tokenizer, peer = Tokenizer(model.folder), transformers_model(model.folder)
     headers = (
-        "prompt|tokens|transformers|simulated|verdict|logits error|numpy's error|device ms|CPU s|warnings"
+        "prompt|tokens|transformers|simulated|verdict|logits error|reference's error|device ms|CPU s|warnings"
     )
-    print(settings, end="\n\n")
+    print(settings.to_json(), end="\n\n")
     _row(*headers.split("|"))
     _row(*("---" for _ in headers.split("|")))
     verdicts = []
     for number in arguments.prompts:
         context = tokenizer.encode(PROMPTS[number - 1])
-        expected, device, start = peer(context), Device(model.config, settings), time.process_time()
+        expected, device, start = peer(context), Device(settings), time.process_time()
         (prediction,) = generate(model, device, context)
         warnings = Counter[str]()
         for found in device.diagnostics:

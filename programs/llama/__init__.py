@@ -1,1 +1,1 @@
-"""A Llama-style language model on the simulated grid. See docs/llama.md."""
+"""A language model on the simulated grid. See docs/llama.md."""

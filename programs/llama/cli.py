@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import partial
 from typing import Any, NoReturn
 
@@ -12,51 +11,44 @@ import msgspec
 from rich.console import Console
 from rich.progress import Progress
 
-from tensix_sim import BadInput, TensixError, simulate
+from tensix_sim import BadInput, TensixError
+from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.models import Checkpoint, Device, Settings
 
-from .checkpoint import DEFAULT_MODEL, Checkpoint, find_model
-from .device import Device, Settings
-from .errors import refusal
 from .generate import generate
 from .report import SCHEMA, build_report, print_report
 from .text import Tokenizer
 
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _INTERRUPTED = 130
 _EXIT_STATUS = {"ok": 0, "fault": 1, "bad_input": 2}
-_SETTINGS_HELP = {
-    "chip": "wormhole, blackhole or FILE.toml",
-    "grid": "columns x rows of cores, or full",
-    "fidelity": "LoFi, HiFi2, HiFi3 or HiFi4",
-    "precision": "bf16, tf32 or fp32",
-    "weights": "the format of the matrices: fp32, bf16, bfp8 or bfp4",
+_SETTINGS = {
+    "chip": ("wormhole", "a preset or FILE.toml"),
+    "grid": ("8x8", "columns x rows of cores, or full"),
+    "fidelity": ("HiFi4", "LoFi, HiFi2, HiFi3 or HiFi4"),
+    "precision": ("tf32", "bf16, tf32 or fp32"),
+    "weights": ("bf16", "the format of the matrices: fp32, bf16, bfp8 or bfp4"),
+    "kv": (None, "the format of the key-value cache (default: that of the activations)"),
 }
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise refusal("usage", message, "see --help")
+        raise bad_input("usage", message, "see --help")
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """`--model`, and a flag for each of the `Settings`."""
     model_help = "a folder, or a name on the Hugging Face hub (default: %(default)s)"
     parser.add_argument("--model", default=DEFAULT_MODEL, help=model_help)
-    for field in fields(Settings):
-        text = f"{_SETTINGS_HELP[field.name]} (default: %(default)s)"
-        parser.add_argument(f"--{field.name}", default=field.default, help=text)
+    for name, (default, text) in _SETTINGS.items():
+        parser.add_argument(
+            f"--{name}", default=default, help=text + " (default: %(default)s)" * bool(default)
+        )
 
 
 def settings_of(arguments: argparse.Namespace) -> Settings:
-    """The flags' settings, tried on a bundled program so that a typo is refused before any download."""
-    options = {name: getattr(arguments, name) for name in ("chip", "grid", "fidelity", "precision")}
-    trial = simulate("matmul", formats={"w": arguments.weights}, reference=True, **options).config
-    return Settings(
-        arguments.chip,
-        "{}x{}".format(*trial["grid"]),
-        trial["fidelity"],
-        trial["precision"],
-        trial["formats"]["w"],
-    )
+    return Settings(**{name: getattr(arguments, name) for name in _SETTINGS})
 
 
 def _token_ids(text: str) -> list[int]:
@@ -67,7 +59,7 @@ def _token_ids(text: str) -> list[int]:
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    description = "Run a Llama-style model on the simulated grid."
+    description = "Run a language model on the simulated grid."
     parser = _Parser(prog=f"python -m {__package__}", description=description, allow_abbrev=False)
     prompt = parser.add_mutually_exclusive_group(required=True)
     prompt.add_argument("prompt", nargs="?", help="the text to continue; no chat template is applied")
@@ -79,24 +71,23 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if parsed.tokens < 1:
         parser.error(f"--tokens cannot be {parsed.tokens}")
     if parsed.prompt == "":
-        raise refusal("bad-prompt", "the prompt is empty", "give some text to continue")
+        raise bad_input("bad-prompt", "the prompt is empty", "give some text to continue")
     try:
         (parsed.prompt or "").encode()
     except UnicodeEncodeError:
-        raise refusal("bad-prompt", "the prompt is not valid UTF-8", "convert it to UTF-8") from None
+        raise bad_input("bad-prompt", "the prompt is not valid UTF-8", "convert it to UTF-8") from None
     return parsed
 
 
 def _run(arguments: argparse.Namespace) -> dict[str, Any]:
-    settings = settings_of(arguments)
-    model = Checkpoint(find_model(arguments.model))
+    device = Device(settings_of(arguments))  # first, so that a typo is refused before any download
+    model = Checkpoint(arguments.model)
     tokenizer = Tokenizer(model.folder) if arguments.ids is None else None
     prompt = tokenizer.encode(arguments.prompt) if tokenizer else arguments.ids
-    device = Device(model.config, settings)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Simulating", total=arguments.tokens * model.config.num_hidden_layers)
+        task = bar.add_task("Simulating", total=arguments.tokens * model.architecture.layers)
         predictions = generate(model, device, prompt, arguments.tokens, partial(bar.advance, task))
-    return build_report(arguments.model, settings, prompt, predictions, device, tokenizer)
+    return build_report(arguments.model, prompt, predictions, device, tokenizer)
 
 
 def main(arguments: Sequence[str]) -> int:

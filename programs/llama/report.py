@@ -6,17 +6,25 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from .device import Device, Settings
+from tensix_sim.models import Device, Settings
+from tensix_sim.models.settings import DEFAULT
+
 from .generate import Prediction, relative_error
 from .text import Tokenizer
 
 SCHEMA = 1
-ON_HOST = "tokenising, the embedding look-up and reshaping"
+ON_HOST = "tokenising, and the order of the rows between operations"
+_NAMES = {
+    "qkv": "q, k and v",
+    "out": "attention output",
+    "head": "logits",
+    **dict.fromkeys(("query rotation", "key rotation"), "rotation"),
+    **dict.fromkeys(("gate", "up", "gating"), "gate and up"),
+}
 
 
 def build_report(
     model: str,
-    settings: Settings,
     prompt: list[int],
     predictions: list[Prediction],
     device: Device,
@@ -31,7 +39,7 @@ def build_report(
         "schema": SCHEMA,
         "status": "ok",
         "model": model,
-        "settings": asdict(settings),
+        "settings": _settings(device.settings),
         "prompt_ids": prompt,
         "text": text(*(each.token for each in predictions)),
         "tokens": [
@@ -47,14 +55,36 @@ def build_report(
         ],
         "cycles": sum(cost.cycles for cost in device.costs.values()),
         "ns": sum(cost.ns for cost in device.costs.values()),
-        "operations": {name: asdict(cost) for name, cost in device.costs.items()},
+        "operations": _costs(device),
         "untimed_on_host": ON_HOST,
         "diagnostics": device.diagnostics,
     }
 
 
+def _costs(device: Device) -> dict[str, dict[str, float]]:
+    costs: dict[str, dict[str, float]] = {}
+    for name, cost in device.costs.items():
+        total = costs.setdefault(_NAMES.get(name, name), {"runs": cost.runs, "cycles": 0, "ns": 0.0})
+        total["cycles"] += cost.cycles
+        total["ns"] += cost.ns
+    return costs
+
+
+def _settings(settings: Settings) -> dict[str, str]:
+    return {
+        "chip": settings.chip.name,
+        "grid": "{}x{}".format(*settings.grid),
+        "fidelity": settings.fidelity[DEFAULT],
+        "precision": settings.precision,
+        "weights": settings.weights[DEFAULT],
+        "kv": settings.kv,
+    }
+
+
 def print_report(out: Console, report: dict[str, Any]) -> None:
-    settings = "{chip}, grid {grid}, {precision}, {fidelity}, {weights} weights".format(**report["settings"])
+    settings = "{chip}, grid {grid}, {precision}, {fidelity}, {weights} weights, {kv} cache".format(
+        **report["settings"]
+    )
     out.print(
         f"{report['model']!r}: {len(report['prompt_ids'])} tokens of prompt", style="bold", soft_wrap=True
     )

@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-from .errors import import_extra, reading
+from tensix_sim.models.hub import TOKENIZER, import_extra, reading
 
 
 class Tokenizer:
     """A model's `tokenizer.json`, without the padding or truncation that it may have been saved with."""
 
     def __init__(self, folder: Path) -> None:
-        tokenizers, file = import_extra("tokenizers"), folder / "tokenizer.json"
+        tokenizers, file = import_extra("tokenizers"), folder / TOKENIZER
         with reading(file, "fetch the model's tokenizer too, or give --ids in place of a prompt"):
             saved = json.loads(file.read_text(encoding="utf-8-sig"))
             loaded = tokenizers.Tokenizer.from_str(json.dumps(saved | {"padding": None, "truncation": None}))

@@ -16,6 +16,7 @@ from tensix_sim.cli import (
     explain,
     export,
     lower,
+    model,
     precision,
     run,
     step,
@@ -58,6 +59,7 @@ app.command()(ttnn.ttnn)
 app.command()(check.check)
 app.command()(step.step)
 app.command()(view.view)
+app.command()(model.model)
 app.command()(explain.explain)
 app.command()(sweep.sweep)
 app.command()(tune.tune)

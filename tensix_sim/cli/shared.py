@@ -106,7 +106,13 @@ def _setup(
         str | None, option("--precision", panel="Arithmetic", help="bf16, tf32 or fp32.")
     ] = None,
     fidelity: Annotated[
-        str | None, option("--fidelity", panel="Arithmetic", help="LoFi, HiFi2, HiFi3 or HiFi4 (default).")
+        Pairs,
+        option(
+            "--fidelity",
+            metavar="LEVEL",
+            panel="Arithmetic",
+            help="LoFi, HiFi2, HiFi3 or HiFi4 (default). For a model, also ROLE=LEVEL.",
+        ),
     ] = None,
     approx: Annotated[
         bool, option("--approx", panel="Arithmetic", help="Use the SFPU's approximate functions.")
@@ -140,7 +146,7 @@ def _setup(
         "chip": chip,
         "grid": grid,
         "precision": precision,
-        "fidelity": fidelity,
+        "fidelity": fidelity if "=" in "".join(fidelity or ()) else (fidelity or [None])[-1],
         "approx": approx or None,
         "sfpu_library": sfpu_library,
         "block": block,

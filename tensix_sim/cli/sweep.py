@@ -7,12 +7,12 @@ from typing import Annotated
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.base.files import write_atomically
 from tensix_sim.cli.destinations import files_read, require_destinations
+from tensix_sim.cli.model import Batch, Context, Kv, Prefill, ProgramOrModel, Weights, options_if_model
 from tensix_sim.cli.shared import (
     Answer,
     AsJson,
     NoSkip,
     Pairs,
-    Program,
     Setup,
     TimingOnly,
     option,
@@ -28,13 +28,13 @@ _FORM = "KEY=a,b,c"
 @with_setup
 def sweep(
     setup: Setup,
-    program: Program,
+    program: ProgramOrModel,
     vary: Annotated[
         Pairs,
         option(
             "--vary",
             metavar=_FORM,
-            help="A flag (block), chip key (sfpu.exp), D.NAME, format.NAME or memory.NAME.",
+            help="A flag (block), chip key (sfpu.exp), D.NAME, format.NAME, memory.NAME or weights.ROLE.",
         ),
     ] = None,
     accuracy: Annotated[
@@ -54,6 +54,11 @@ def sweep(
         Path | None,
         option("--journal", metavar="FILE", help="Keep finished points here, for later sweeps too."),
     ] = None,
+    batch: Batch = None,
+    context: Context = None,
+    prefill: Prefill = None,
+    weights: Weights = None,
+    kv: Kv = None,
     timing_only: TimingOnly = False,
     no_skip: NoSkip = False,
     as_json: AsJson = False,
@@ -64,7 +69,11 @@ def sweep(
     from tensix_sim.views.sweep_plot import require_plottable, save_plot
 
     axes = _axes(vary or [])
-    require_destinations([csv, plot, journal], sources=files_read(program, setup))
+    of_model = options_if_model(
+        program, setup, batch=batch, context=context, prefill=prefill, weights=weights, kv=kv
+    )
+    sources = [program, Path(program, "config.json"), setup.options.get("chip", "")]
+    require_destinations([csv, plot, journal], files_read(program, setup) if of_model is None else sources)
     if plot:
         require_plottable(plot)
     try:
@@ -80,7 +89,7 @@ def sweep(
                 progress=progress,
                 timing_only=timing_only,
                 skip_ahead=not no_skip,
-                **setup.options,
+                **(of_model or setup.options),
             )
     except KeyboardInterrupt:
         console(stderr=True).print("Interrupted. The same command resumes from the finished points.")

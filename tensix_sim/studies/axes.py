@@ -12,10 +12,11 @@ from tensix_sim.device import Capture
 from tensix_sim.numerics import Fidelity, SfpuLibrary
 from tensix_sim.run.kernel_files import load_kernel_file
 from tensix_sim.run.options import Options
+from tensix_sim.studies.model_subject import BY_ROLE, ModelSubject
 from tensix_sim.studies.subject import Settings, Subject, merged, no_reference
 
 _TABLES = {"D": "defines", "format": "formats", "memory": "memory"}
-_WHOLE = ("block", "depth", "k-block", "seed")
+_WHOLE = ("block", "depth", "k-block", "seed", "batch", "context", "prefill")
 _SWITCHES = ("approx", "full-sync", "no-fuse")
 _FLAGS = (*_WHOLE, *_SWITCHES, "chip", "grid", "precision", "fidelity", "sfpu-library")
 _BUILD_ARGUMENTS = ("block", "depth", "k-block", "grid")
@@ -35,7 +36,7 @@ def _spelt(key: str) -> str:
 
 def _change(key: str, value: Any) -> Settings:
     table, dot, name = key.partition(".")
-    if dot:
+    if dot and table not in BY_ROLE:
         return {_TABLES[table]: {name: value}} if table in _TABLES else {"overrides": {key: value}}
     if key in _SWITCHES:
         if (on := _TRUTH.get(str(value).lower())) is None:
@@ -48,6 +49,8 @@ def _change(key: str, value: Any) -> Settings:
 
 def require_valid(subject: Subject, keys: Iterable[str], accuracy: bool) -> None:
     """Refuse what would fail at every point: a key or a fixed option that the program cannot take."""
+    if isinstance(subject, ModelSubject):
+        return subject.require_valid(keys, accuracy)
     options, varied = Options.of(**subject.options), [_spelt(key) for key in keys]
     chip = load_chip(options.chip, options.overrides)
     options.cores(chip)

@@ -23,14 +23,14 @@ from tensix_sim.studies.workers import Runner
 from tensix_sim.trace.model import Trace
 
 UNITS = {"dram": "DRAM", "noc": "NoC", "unpack": "unpack", "fpu": "FPU", "sfpu": "SFPU", "pack": "pack"}
-_WORTH_ADVISING = 1.03
+WORTH_ADVISING = 1.03
 _NO_EVENTS = (
     f"the run is past the {MAX_INSTRUCTIONS_TRACED:,} instructions for which events are kept, so this is "
     "the bottleneck thread's own time, and its waits for other threads are not followed"
 )
 
 
-class _Change(NamedTuple):
+class Change(NamedTuple):
     label: str
     kind: str  # "chip", "schedule" or "accuracy": what it changes, and so what it costs
     options: Settings
@@ -137,24 +137,24 @@ def _baseline(subject: Subject) -> Trace:
     return subject.run(Trial({})).trace
 
 
-def _changes(subject: Subject, trace: Trace) -> Iterator[_Change]:
+def _changes(subject: Subject, trace: Trace) -> Iterator[Change]:
     options, config = Options.of(**subject.options), trace.config
     chip = load_chip(options.chip, options.overrides)
     for unit, name in UNITS.items():
         if math.isfinite(speed := chip[key := f"speed.{unit}"]):
-            yield _Change(f"{name} twice as fast", "chip", {"overrides": {key: 2 * speed}})
-            yield _Change(f"{name} infinitely fast", "chip", {"overrides": {key: "inf"}})
+            yield Change(f"{name} twice as fast", "chip", {"overrides": {key: 2 * speed}})
+            yield Change(f"{name} infinitely fast", "chip", {"overrides": {key: "inf"}})
     if "ttnn" in config:  # everything else is the script's to choose
         return
     yield from _schedules(sizes_in_force(subject, config), chip, trace)
     for fidelity in (Fidelity.HIFI2, Fidelity.LOFI):
         if fidelity.phases < Fidelity.parse(config["fidelity"]).phases:
-            yield _Change(f"lower fidelity ({fidelity})", "accuracy", {"fidelity": fidelity.value})
+            yield Change(f"lower fidelity ({fidelity})", "accuracy", {"fidelity": fidelity.value})
     if not config["approx"] and any("sfpu" in line.units for line in trace.summary.lines):
-        yield _Change("approximate SFPU functions", "accuracy", {"approx": True})
+        yield Change("approximate SFPU functions", "accuracy", {"approx": True})
 
 
-def _schedules(sizes: dict[str, Any], chip: Chip, trace: Trace) -> Iterator[_Change]:
+def _schedules(sizes: dict[str, Any], chip: Chip, trace: Trace) -> Iterator[Change]:
     scalings = [
         ("deeper buffers", "depth", 2),
         ("larger blocks", "block", 2),
@@ -162,19 +162,19 @@ def _schedules(sizes: dict[str, Any], chip: Chip, trace: Trace) -> Iterator[_Cha
     ]
     for label, name, factor in scalings:
         if 1 <= (size := int(sizes.get(name, 0) * factor)) <= MAX_BLOCK:
-            yield _Change(f"{label} ({name} {size})", "schedule", {name: size})
+            yield Change(f"{label} ({name} {size})", "schedule", {name: size})
     if "k_block" in sizes and any(launch.multiplies for launch in trace.summary.launches):
         size = 2 * sizes["k_block"]
-        yield _Change(f"longer sums in Dst (k-block {size})", "accuracy", {"k_block": size})
+        yield Change(f"longer sums in Dst (k-block {size})", "accuracy", {"k_block": size})
     if "grid" in sizes:
         (columns, rows), (most_columns, most_rows) = sizes["grid"], chip.grid
         for grid in dict.fromkeys([(min(2 * columns, most_columns), min(2 * rows, most_rows)), chip.grid]):
             if grid != (columns, rows):
-                yield _Change(f"more cores ({grid_text(*grid)})", "schedule", {"grid": grid_text(*grid)})
+                yield Change(f"more cores ({grid_text(*grid)})", "schedule", {"grid": grid_text(*grid)})
 
 
 def _advice(rows: list[WhatIf]) -> str:
-    gains = [row for row in rows if row.speedup >= _WORTH_ADVISING]
+    gains = [row for row in rows if row.speedup >= WORTH_ADVISING]
     faster_unit = next((row for row in gains if row.kind == "chip"), None)
     unit = faster_unit.label.partition(" ")[0] if faster_unit else None
     cause = f"This run is held back most by {unit} speed" if unit else "No single unit holds this run back"

@@ -14,6 +14,7 @@ from tensix_sim import isa
 from tensix_sim.base.diagnostics import BadInput, Location, bad_input
 from tensix_sim.base.files import locked, require_writable
 from tensix_sim.run.options import Options
+from tensix_sim.studies.model_subject import MODEL_OPTIONS, ModelSubject
 from tensix_sim.studies.sources import kernel_sources
 from tensix_sim.studies.subject import Outcome, Subject
 
@@ -44,16 +45,24 @@ def digest(value: object) -> str:
 
 def study_digest(subject: Subject, accuracy: bool) -> str | None:
     """Of all but the point that decides an outcome. None for Python objects, whose text is unknown."""
+    if isinstance(subject, ModelSubject):
+        own = {name: subject.options.get(name) for name in MODEL_OPTIONS}
+        rest = {name: value for name, value in subject.options.items() if name not in own}
+        return digest([subject.model, own, Options.of(**rest), _simulator_digest()])
     program = subject.program
     if not isinstance(program, Path | isa.RowProgram):
         return None
     text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
     arrays = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in subject.arrays.items()}
+    return digest([text, arrays, Options.of(**subject.options), accuracy, _simulator_digest()])
+
+
+def _simulator_digest() -> str:
     simulator = hashlib.sha256()
     for file in sorted(Path(__file__).parents[1].rglob("*")):
         if file.suffix not in ("", ".pyc"):
             simulator.update(file.read_bytes())
-    return digest([text, arrays, Options.of(**subject.options), accuracy, simulator.hexdigest()])
+    return simulator.hexdigest()
 
 
 def read_journal(path: Path) -> list[Entry]:

@@ -57,6 +57,8 @@ class Outcome(msgspec.Struct, frozen=True):
     plan: Outline = {}
     expected_error: ExpectedError | None = None
     cautions: tuple[str, ...] = ()  # the run's warnings, and its notes on the cycles
+    tokens_per_second_per_user: float | None = None  # this and the next are a model's
+    fits_in_dram: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,13 @@ class Subject:
         blanks = {name: np.broadcast_to(np.float32(0), shape) for name, shape in self.shapes.items()}
         return Simulator(self.program, self.shapes, **options).run(self.arrays or blanks)
 
+    def outcome(self, trial: Trial) -> Outcome:
+        return outcome_of(self.run(trial))
+
     def attempt(self, trial: Trial) -> Outcome:
         """A trial that fails has an outcome too."""
         try:
-            return outcome_of(self.run(trial))
+            return self.outcome(trial)
         except TensixError as error:
             return failed(error)
         except Exception as error:  # running out of memory, say, must not cost the other trials

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -17,10 +17,12 @@ from tensix_sim.analysis.plan_changes import is_faster_chip, plan_changes, remar
 from tensix_sim.base.diagnostics import BadInput, bad_input
 from tensix_sim.base.files import cache_folder
 from tensix_sim.chip import load_chip
+from tensix_sim.models.config import AnyConfig
 from tensix_sim.run.plan import AnyProgram
 from tensix_sim.studies.axes import changes_of, require_valid
 from tensix_sim.studies.cluster import require_dask, run_on_cluster
 from tensix_sim.studies.journal import Journal, digest, study_digest
+from tensix_sim.studies.model_subject import ModelSubject, is_model
 from tensix_sim.studies.subject import Outcome, Subject, Trial, failed
 from tensix_sim.studies.workers import Finished, Pool, run_here
 
@@ -28,6 +30,7 @@ SCHEMA = 1
 MAX_POINTS = 10_000
 MAX_WORKERS = 256
 _TIMING = ("cycles", "ns", "bottleneck", "l1_bytes")
+_OF_MODELS = ("tokens_per_second_per_user", "fits_in_dram")
 _ACCURACY = ("rel_rms", "pcc", "max_ulp")
 _STATE = ("skipped_cycles", "status", "reason")
 _RUN_ONLY = ("reference", "trace", "keep_going", "expect", "compare")
@@ -79,7 +82,7 @@ class Sweep:
 
 
 def sweep(
-    program: AnyProgram,
+    program: AnyProgram | AnyConfig,
     vary: Mapping[str, Iterable[Any]],
     inputs: Mapping[str, Any] | None = None,
     *,
@@ -93,6 +96,7 @@ def sweep(
     """Simulate every combination of `vary`, such as `{"block": [1, 4], "D.cols": [512, 1024]}`.
 
     `program`, `inputs` and `options` are as for `simulate`; values are computed only with `accuracy`.
+    For a model's config, the options are those of `time_model`.
     Points run on `workers` processes (one a core; 0 for this process), or on the Dask cluster at `scheduler`.
     An interrupted call resumes when it is made again. `journal` names a file that keeps the points for good.
 
@@ -101,7 +105,8 @@ def sweep(
     axes = _axes(vary)
     points, sizes = [dict(zip(vary, each, strict=True)) for each in product(*axes)], list(map(len, axes))
     _require_settings(accuracy, workers, scheduler, options)
-    subject = Subject.of(program, inputs, options)
+    of_model = is_model(program)
+    subject = (ModelSubject if of_model else Subject).of(cast(AnyProgram, program), inputs, options)
     require_valid(subject, vary, accuracy)
     trials, outcomes = _trials(subject, points, accuracy)
     names = {number: digest(trial.changes) for number, trial in trials.items()}
@@ -124,7 +129,7 @@ def sweep(
     if kept and journal is None:
         kept.remove()
 
-    measures = (*_TIMING, *(_ACCURACY if accuracy else ()), *_STATE)
+    measures = (*(_OF_MODELS * of_model), *_TIMING, *(_ACCURACY if accuracy else ()), *_STATE)
     rows = [
         point
         | {measure: getattr(outcomes[number], measure) for measure in measures}

@@ -11,6 +11,7 @@ from tensix_sim.views.terminal import plain, table
 from tensix_sim.views.words import figure
 
 _COLUMNS = {
+    "tokens_per_second_per_user": ("tokens/s", ",.1f"),
     "cycles": ("cycles", ","),
     "ns": ("ns", ",.0f"),
     "bottleneck": ("<bottleneck", ""),
@@ -58,6 +59,7 @@ def _rows(swept: Sweep) -> Iterator[list[str]]:
     for row in swept:
         measures = [figure(row[name], _COLUMNS[name][1]) for name in shown]
         remarks = ["fastest"] * (id(row) in fastest) + ["skipped ahead"] * bool(row["skipped_cycles"])
+        remarks += ["does not fit in DRAM"] * (row.get("fits_in_dram") is False)
         yield [*(str(row[key]) for key in swept.varied), *measures, row["reason"] or ", ".join(remarks)]
 
 

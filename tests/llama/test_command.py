@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from benchmarks.llama_check import verdict
-from programs.llama.checkpoint import DEFAULT_MODEL, find_model
-from programs.llama.cli import main
-from tests.llama.tiny import CONFIG, save_model
+from programs.llama.cli import DEFAULT_MODEL, main
+from tensix_sim.models.hub import find_folder
+from tests.models.tiny import CONFIG, save_model
 
 ROOT = Path(__file__).parents[2]
 NORM = "model.norm.weight"
@@ -94,15 +94,14 @@ def test_bad_arguments(folder, capsys, arguments, words):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"rope_scaling": {"rope_type": "llama3"}}, "rope scaling"),
-        ({"rope_parameters": {"rope_type": "yarn"}}, "rope scaling"),
-        ({"attention_bias": True}, "biases"),
-        ({"hidden_act": "gelu"}, "'gelu'"),
+        ({"rope_parameters": {"rope_type": "longrope"}}, "rope scaling"),
+        ({"attention_bias": True}, "lack 'layers.0.self_attn.q_proj.bias'"),
+        ({"hidden_act": "mish"}, "'mish'"),
         ({"model_type": "gemma"}, "'gemma'"),
         ({"num_key_value_heads": 3}, "4 heads in 3 groups"),
         ({"num_attention_heads": 0}, "num_attention_heads"),
         ({"intermediate_size": 64}, "config.json implies [64, 48]"),
-        ({"num_hidden_layers": 10**9}, "lack 'model.layers.1."),
+        ({"num_hidden_layers": 1000}, "lack 'layers.1."),
     ],
 )
 def test_bad_configs(folder, capsys, changes, words):
@@ -147,7 +146,7 @@ def test_only_a_name_that_is_no_path_goes_to_the_hub(folder, capsys, monkeypatch
 
     monkeypatch.setitem(sys.modules, "huggingface_hub", SimpleNamespace(snapshot_download=download))
     monkeypatch.chdir(folder.parent)
-    assert find_model(DEFAULT_MODEL) == folder
+    assert find_folder(DEFAULT_MODEL) == folder
     assert "cannot be fetched from the hub: 404" in refusal(capsys, "nobody/nothing")
     assert "there is no folder" in refusal(capsys, "tiny/nothing")
 
