@@ -21,7 +21,7 @@ class Span(NamedTuple):
     unit: str
 
 
-class Part(Struct):
+class PathPart(Struct):
     """The cycles of the path that one line spends on one unit. Those of the launches have no line."""
 
     file: str | None
@@ -30,7 +30,7 @@ class Part(Struct):
     cycles: int
 
 
-def path_parts(trace: Trace) -> list[Part]:
+def path_parts(trace: Trace) -> list[PathPart]:
     """The critical path summed by line and unit, the largest first. The parts add up to the run's cycles."""
     cycles = Counter[_Place]()
     for span in critical_path(trace):
@@ -42,7 +42,7 @@ def path_parts(trace: Trace) -> list[Part]:
     return _largest_first(cycles)
 
 
-def bottleneck_parts(summary: Summary) -> list[Part]:
+def bottleneck_parts(summary: Summary) -> list[PathPart]:
     """An estimate for a run without events: the bottleneck thread's time, other threads' being "wait"."""
     cycles = Counter({_LAUNCH: summary.threads[summary.bottleneck].idle})
     transfers = "dram" if any(bank.bytes for bank in summary.banks) else "noc"
@@ -54,8 +54,8 @@ def bottleneck_parts(summary: Summary) -> list[Part]:
     return _largest_first(cycles)
 
 
-def _largest_first(cycles: Counter[_Place]) -> list[Part]:
-    return [Part(*place, total) for place, total in cycles.most_common() if total]
+def _largest_first(cycles: Counter[_Place]) -> list[PathPart]:
+    return [PathPart(*place, total) for place, total in cycles.most_common() if total]
 
 
 def critical_path(trace: Trace) -> list[Span]:
@@ -108,4 +108,4 @@ def _waited_for(trace: Trace, events: Events, reason: str, transfer: int) -> str
     if transfer == NONE or events.tensor[transfer] == NONE:
         return "noc"
     launch = trace.summary.launches[trace.instructions[events.instruction[transfer]].launch]
-    return "dram" if launch.tensors[events.tensor[transfer]].memory == "dram" else "noc"
+    return "dram" if launch.tensors[events.tensor[transfer]].memory.startswith("dram") else "noc"

@@ -14,7 +14,7 @@ _NOT_SETTINGS = ("parameters", "formats", "timing_only", "skip_ahead", "keep_goi
 _LineKey = tuple[str, int, str]  # the line's text, which of its repeats it is, and the thread
 
 
-class Change(Struct, frozen=True):
+class Delta(Struct, frozen=True):
     """Cycles in the two runs. `delta` is `b - a`."""
 
     a: int
@@ -31,15 +31,15 @@ class TimeChange(Struct, frozen=True):
 
 
 class ThreadChange(Struct):
-    busy: Change
-    stalled: Change
-    idle: Change
+    busy: Delta
+    stalled: Delta
+    idle: Delta
 
 
 class StallChange(Struct):
     thread: str
     reason: str
-    cycles: Change
+    cycles: Delta
 
 
 class LineChange(Struct):
@@ -50,8 +50,8 @@ class LineChange(Struct):
     file: str
     text: str
     thread: str
-    busy: Change
-    stalled: Change
+    busy: Delta
+    stalled: Delta
 
 
 class Difference(Struct):
@@ -60,7 +60,7 @@ class Difference(Struct):
     `remark` says how the plan changed, or why a faster chip gave a slower run.
     """
 
-    cycles: Change
+    cycles: Delta
     bottleneck: tuple[str, str]
     settings: dict[str, tuple[Any, Any]]
     threads: dict[str, ThreadChange]
@@ -101,8 +101,8 @@ def diff(a: Trace, b: Trace) -> Difference:
     )
 
 
-def _change(a: int, b: int) -> Change:
-    return Change(a, b, b - a)
+def _change(a: int, b: int) -> Delta:
+    return Delta(a, b, b - a)
 
 
 def _size(line: LineChange) -> int:

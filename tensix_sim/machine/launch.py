@@ -11,6 +11,7 @@ from tensix_sim.base.diagnostics import Location
 from tensix_sim.chip import Chip
 from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.placement import Home, Placement
+from tensix_sim.machine.rings import dst_sections
 from tensix_sim.machine.stream import Stream
 from tensix_sim.machine.tensor import Tensor
 from tensix_sim.numerics import Fidelity, SfpuLibrary
@@ -77,7 +78,7 @@ class Launch:
 
     @cached_property
     def dst_sections(self) -> int:
-        return 1 if self.settings.full_sync else 2
+        return dst_sections(self.settings.full_sync)
 
     @cached_property
     def streams(self) -> list[Stream]:

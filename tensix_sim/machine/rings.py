@@ -13,6 +13,15 @@ SRC_BANKS = 2
 MAILBOX_WORDS = 4
 
 
+def src_banks(tiles: int) -> int:
+    """A call holds one bank of SrcA and SrcB; a matmul block streams its tiles through both."""
+    return min(tiles, SRC_BANKS)
+
+
+def dst_sections(full_sync: bool) -> int:
+    return 1 if full_sync else 2
+
+
 class End(Generic[Token]):
     """The producer's or the consumer's end of a ring. It may use the pages that the other has handed over."""
 

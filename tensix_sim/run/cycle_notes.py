@@ -9,7 +9,7 @@ _FAR = 2.0  # a parameter more than this many times larger or smaller
 _SIZES_THAT_COST_NOTHING = ("noc.width", "noc.height", "dram.bank_bytes")
 
 
-def trust_notes(chip: Chip, summary: Summary, bottleneck_cycles: dict[str, float]) -> list[str]:
+def cycle_notes(chip: Chip, summary: Summary, bottleneck_cycles: dict[str, float]) -> list[str]:
     """`bottleneck_cycles` splits the busy time of the bottleneck thread by chip parameter."""
     notes = []
     guessed = {

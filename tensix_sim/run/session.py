@@ -23,7 +23,7 @@ from tensix_sim.machine.values.hazards import Hazards
 from tensix_sim.machine.values.launches import LaunchValues
 from tensix_sim.machine.values.tensors import PlacedTensor
 from tensix_sim.numerics import Format
-from tensix_sim.run.cycle_notes import trust_notes
+from tensix_sim.run.cycle_notes import cycle_notes
 from tensix_sim.run.options import Options
 from tensix_sim.trace.model import Trace
 
@@ -113,7 +113,7 @@ class Session:
     def trace(self, config: dict[str, Any], sources: dict[str, str]) -> Trace:
         """All the launches so far. `sources` has the text of each file that their lines are in."""
         summary = self._accounts.summary()
-        notes = trust_notes(self._chip, summary, self._accounts.cycles_by_parameter(summary.bottleneck))
+        notes = cycle_notes(self._chip, summary, self._accounts.cycles_by_parameter(summary.bottleneck))
         notes += self.hazards.notes()
         trace = Trace(config, sources, summary, self.findings + self.hazards.diagnostics(), notes)
         if log := self._log:

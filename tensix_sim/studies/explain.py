@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from tensix_sim.analysis.critical_path import Part, bottleneck_parts, path_parts
+from tensix_sim.analysis.critical_path import PathPart, bottleneck_parts, path_parts
 from tensix_sim.analysis.expected_error import ExpectedError, expected_error
 from tensix_sim.analysis.plan_changes import outline, plan_changes, remark
 from tensix_sim.analysis.roofline import Roofline, roofline
@@ -65,7 +65,7 @@ class Explanation(Struct):
     ns: float
     bottleneck: str
     skipped_cycles: int
-    critical_path: list[Part]
+    critical_path: list[PathPart]
     critical_path_by_unit: dict[str, int]
     critical_path_note: str | None
     what_if: list[WhatIf]

@@ -36,7 +36,7 @@ class InputError(msgspec.Struct, frozen=True):
     in_outputs: Error
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class MeasuredRun(msgspec.Struct, frozen=True):
     """A run with the change in `label`, which `flags` repeat. Errors are those of its worst output.
 
     `error` is what `run` reports: against the reference, which reads the inputs as stored. `total_error` also
@@ -55,8 +55,8 @@ class PrecisionStudy:
     """`lines` and `inputs` are empty for a hand-written kernel."""
 
     result: Result
-    baseline: Outcome
-    remedies: list[Outcome]
+    baseline: MeasuredRun
+    remedies: list[MeasuredRun]
     diagnostics: list[Diagnostic]
     lines: list[LineError] = field(default_factory=list)
     inputs: list[InputError] = field(default_factory=list)
@@ -75,7 +75,7 @@ class PrecisionStudy:
         return worst if worst and size(worst.in_outputs) > of_lines else None
 
     @property
-    def recommended(self) -> Outcome | None:
+    def recommended(self) -> MeasuredRun | None:
         """The cheapest remedy that at least halves the total error."""
         goal = _WORTH_WHILE * size(self.baseline.total_error)
         helpful = [each for each in self.remedies if size(each.total_error) < goal]
@@ -165,15 +165,15 @@ def _row_study(
     )
 
 
-def _outcome(asked: Settings, change: Settings, result: Result, ideal: Arrays | None) -> Outcome:
+def _outcome(asked: Settings, change: Settings, result: Result, ideal: Arrays | None) -> MeasuredRun:
     error = largest(accuracy.rel_rms for accuracy in result.accuracy.values())
     total_error = output_error(result.outputs, ideal) if ideal else error
-    return Outcome(label_of(change), flags_of(merged(asked, change)), error, total_error, result.cycles)
+    return MeasuredRun(label_of(change), flags_of(merged(asked, change)), error, total_error, result.cycles)
 
 
 def _remedies(
     changes: Iterator[Settings], run: Callable[[Settings], Result], asked: Settings, ideal: Arrays | None
-) -> list[Outcome]:
+) -> list[MeasuredRun]:
     outcomes = []
     for change in changes:
         with suppress(TensixError):  # wider tiles may not fit in L1 or in Dst, and then it is no remedy

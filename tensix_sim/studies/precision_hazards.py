@@ -10,7 +10,7 @@ from tensix_sim import isa
 from tensix_sim.base.diagnostics import Diagnostic, Severity
 from tensix_sim.run.tensors import Array
 from tensix_sim.studies.precision_errors import relative_error, size
-from tensix_sim.studies.precision_lines import Dissection, Part
+from tensix_sim.studies.precision_lines import Dissection, WrittenStatement
 
 _CANCELLED_BITS = 4  # terms 16 times their sum; random terms lose none
 _HARMFUL_ERROR = 1e-3
@@ -39,7 +39,11 @@ def _as_addition(statement: isa.Statement) -> isa.Statement | None:
 
 
 def _cancellation(
-    dissection: Dissection, part: Part, adding: isa.Statement, actual: Array, ideal: Sequence[Array]
+    dissection: Dissection,
+    part: WrittenStatement,
+    adding: isa.Statement,
+    actual: Array,
+    ideal: Sequence[Array],
 ) -> Iterator[Diagnostic]:
     expected = ideal[part.index]
     if size(error := relative_error(actual, expected)) < _HARMFUL_ERROR:
@@ -64,7 +68,7 @@ def _cancellation(
 
 
 def _ties(
-    dissection: Dissection, part: Part, pipeline: Sequence[Array], ideal: Sequence[Array]
+    dissection: Dissection, part: WrittenStatement, pipeline: Sequence[Array], ideal: Sequence[Array]
 ) -> Iterator[Diagnostic]:
     (source,) = part.sources
     tied = _is_tied(pipeline[source]) & ~_is_tied(ideal[source])

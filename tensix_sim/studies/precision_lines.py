@@ -31,7 +31,7 @@ class LineError(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class WrittenStatement:
     """One statement as written: one step, or all those of a `rowreduce`."""
 
     index: int
@@ -70,7 +70,7 @@ class Dissection:
                 message = f"the program has {count:,} {what}; the limit for `precision` is {limit:,}"
                 raise bad_input("limit", message, fix, Location(bound.file))
 
-    def evaluate(self, part: Part, operands: Sequence[Array], inputs: Arrays) -> Array:
+    def evaluate(self, part: WrittenStatement, operands: Sequence[Array], inputs: Arrays) -> Array:
         """The reference's value of one part."""
         held: dict[str | None, Array] = dict(zip(isa.reads(part.statement), operands, strict=True))
         for step in part.steps:
@@ -97,7 +97,7 @@ class Dissection:
     def outputs(self, inputs: Arrays, known: Sequence[Array] = ()) -> Arrays:
         return self._stores(self.values(inputs, known))
 
-    def probe(self, part: Part, result: Result, run: Callable[[isa.RowProgram], Arrays]) -> Array:
+    def probe(self, part: WrittenStatement, result: Result, run: Callable[[isa.RowProgram], Arrays]) -> Array:
         """The pipeline's value of `part`. `result` is the real run, and `run` makes another."""
         match part.statement:
             case isa.Load() | isa.Const():
@@ -120,7 +120,7 @@ class Dissection:
     def line_errors(self, pipeline: Sequence[Array]) -> list[LineError]:
         return [self._line_error(part, pipeline) for part in self.parts]
 
-    def _line_error(self, part: Part, pipeline: Sequence[Array]) -> LineError:
+    def _line_error(self, part: WrittenStatement, pipeline: Sequence[Array]) -> LineError:
         actual, expected = pipeline[part.index], self.reference[part.index]
         exact = self.evaluate(part, part.operands(pipeline), self._readable(pipeline))
         added = in_outputs = relative_error(actual, exact)
@@ -138,12 +138,12 @@ class Dissection:
         }
 
 
-def _parts(bound: isa.Bound) -> Iterator[Part]:
+def _parts(bound: isa.Bound) -> Iterator[WrittenStatement]:
     made_by: dict[str | None, int] = {}
     for index, (_, group) in enumerate(groupby(bound.written_steps, key=lambda s: id(s.origin or s))):
         steps = tuple(group)
         statement = steps[0].origin or steps[0].statement
-        yield Part(index, statement, steps, tuple(made_by[name] for name in isa.reads(statement)))
+        yield WrittenStatement(index, statement, steps, tuple(made_by[name] for name in isa.reads(statement)))
         made_by[isa.writes(statement)] = index
 
 

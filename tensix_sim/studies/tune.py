@@ -54,7 +54,7 @@ class _Point(NamedTuple):
         return _Point(**{**self._asdict(), **settings})
 
 
-class Setting(Struct):
+class Candidate(Struct):
     """`error` is the relative RMS error of the worst output, if measured. `flags` repeat the run."""
 
     settings: dict[str, Any]
@@ -74,8 +74,8 @@ class Tuning(Struct):
     max_error: float | None
     untuned_cycles: int
     runs: int
-    front: list[Setting]
-    best: Setting | None
+    front: list[Candidate]
+    best: Candidate | None
 
 
 def tune(
@@ -100,7 +100,7 @@ def tune(
         search = _Search(runner, axes, max_error, values_vary=not isinstance(subject.program, isa.RowProgram))
         search.run(_start(axes, untuned.config), progress or (lambda _: None))
     front = [
-        Setting(
+        Candidate(
             point.settings,
             flags_of(merged({"inputs": inputs}, options, point.settings)),
             outcome.cycles or 0,

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tensix_sim.analysis.diff import Change, Difference
+from tensix_sim.analysis.diff import Delta, Difference
 from tensix_sim.views.terminal import plain, print_expected_errors, table
 from tensix_sim.views.words import sentence
 
@@ -30,12 +30,12 @@ def print_difference(out: Console, found: Difference) -> None:
         out.print(plain(sentence(found.remark)))
     print_expected_errors(out, found.expected_error)
 
-    def delta(change: Change) -> Text:
+    def delta(change: Delta) -> Text:
         # More of a shorter cycle need not be more time, so only one clock's changes are coloured.
         colour = ("red" if change.delta > 0 else "green") * same_clock
         return plain(f"{change.delta:+,}", colour) if change.delta else plain("0")
 
-    def cells(change: Change) -> list[Text]:
+    def cells(change: Delta) -> list[Text]:
         return [plain(f"{change.a:,}"), plain(f"{change.b:,}"), delta(change)]
 
     threads = table("thread", "busy A", "busy B", "change", "stalled A", "stalled B", "change")

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from tensix_sim.analysis.critical_path import Part
+from tensix_sim.analysis.critical_path import PathPart
 from tensix_sim.studies.explain import UNITS, Explanation
 from tensix_sim.trace.model import THREADS, Trace
 from tensix_sim.views.terminal import plain, print_expected_errors, print_notes, settings_line, table
@@ -53,14 +53,14 @@ def _shares(units: dict[str, int], total: int) -> str:
 
 
 def _lines(found: Explanation, trace: Trace) -> Table:
-    by_line: defaultdict[tuple[str | None, int | None], list[Part]] = defaultdict(list)
+    by_line: defaultdict[tuple[str | None, int | None], list[PathPart]] = defaultdict(list)
     for part in found.critical_path:
         by_line[part.file, part.line].append(part)
     ranked = sorted(by_line.values(), key=_cycles, reverse=True)
     several_files = len({file for file, _ in by_line if file}) > 1
     made = table("line", "<source", "cycles", "share", "<main unit", left=0)
 
-    def add(line: object, text: str, parts: list[Part]) -> None:
+    def add(line: object, text: str, parts: list[PathPart]) -> None:
         unit = max(parts, key=lambda part: part.cycles).unit
         cells = (
             line,
@@ -81,7 +81,7 @@ def _lines(found: Explanation, trace: Trace) -> Table:
     return made
 
 
-def _cycles(parts: list[Part]) -> int:
+def _cycles(parts: list[PathPart]) -> int:
     return sum(part.cycles for part in parts)
 
 

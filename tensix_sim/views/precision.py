@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.table import Table
 
-from tensix_sim.studies.precision import Outcome, PrecisionStudy
+from tensix_sim.studies.precision import MeasuredRun, PrecisionStudy
 from tensix_sim.studies.precision_errors import Error
 from tensix_sim.views.terminal import plain, settings_line, table
 
@@ -75,7 +75,7 @@ def _remedies(study: PrecisionStudy) -> Table:
     return made
 
 
-def _cost(outcome: Outcome, baseline: Outcome) -> str:
+def _cost(outcome: MeasuredRun, baseline: MeasuredRun) -> str:
     return f"{outcome.cycles / baseline.cycles - 1:+z.0%}"
 
 

@@ -8,7 +8,8 @@ from pathlib import PurePath
 import numpy as np
 
 from tensix_sim.analysis.blame import Blame
-from tensix_sim.analysis.replay import CoreReplay, Store, Stores, ending_cycle, events_by_core
+from tensix_sim.analysis.replay import CoreReplay, ending_cycle, events_by_core
+from tensix_sim.analysis.stores import CoreStores, TileStore
 from tensix_sim.base.diagnostics import bad_input, suggest
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.timeline import text_timeline
@@ -214,7 +215,7 @@ class Stepper:
         )
         return min((event for event in firsts if event is not None), key=start.__getitem__, default=None)
 
-    def _stores(self) -> Stores:
+    def _stores(self) -> CoreStores:
         return self._replay.stores[self._replay.launch_at(self.time)]
 
     def _place(self, event: int) -> str:
@@ -244,7 +245,7 @@ class Stepper:
             return "not used"
         return "finished" if self.time >= self._events.end[own[-1]] else "not started"
 
-    def _pages(self, store: Store, pages: range) -> str:
+    def _pages(self, store: TileStore, pages: range) -> str:
         cells = store.cells(self.time)
         shown = [
             _PAGE_FORMS[state].format(tile.label if tile else "." if state == "free" else " ")

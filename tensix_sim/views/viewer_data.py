@@ -12,7 +12,8 @@ import msgspec
 from tensix_sim.analysis.blame import Blame
 from tensix_sim.analysis.critical_path import critical_path
 from tensix_sim.analysis.expected_error import expected_error
-from tensix_sim.analysis.replay import CoreReplay, Store, Tile, events_by_core, require_events
+from tensix_sim.analysis.replay import CoreReplay, events_by_core, require_events
+from tensix_sim.analysis.stores import HeldTile, TileStore
 from tensix_sim.base.diagnostics import Diagnostic, Related
 from tensix_sim.trace.model import NONE, THREADS, Trace
 from tensix_sim.views.activities import ACTIVITIES, activity_column
@@ -177,11 +178,11 @@ class _Page:
     def _label(self, label: str) -> int:
         return self.labels.setdefault(label, len(self.labels))
 
-    def _value(self, tile: Tile) -> int:
+    def _value(self, tile: HeldTile) -> int:
         """Its place in `tiles`, or counted back from the end, that of its reason in `absences`."""
         return self._absences.index(tile.absence) - len(self._absences) if tile.value == NONE else tile.value
 
-    def _store(self, store: Store) -> Json:
+    def _store(self, store: TileStore) -> Json:
         start, end = self._window
         opening = store.counts_at(start)
         counts = [opening, *(each for each in store.counts if start < each.time <= end)]

@@ -10,7 +10,7 @@ from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions.base import ONLY_VALUES, Instr, Tariff, Terms, Touched
 from tensix_sim.machine.instructions.rows import Rows
-from tensix_sim.machine.rings import SRC_BANKS
+from tensix_sim.machine.rings import SRC_BANKS, src_banks
 from tensix_sim.numerics import ROUTINES, Format, SfpuLibrary, ceil_div
 from tensix_sim.numerics.vector_code import VECTORS, VectorCode
 
@@ -49,8 +49,7 @@ class Operation:
 
     @property
     def src_banks(self) -> int:
-        """A call holds one bank of SrcA and SrcB; a matmul block streams its tiles through both."""
-        return 1 if self.tiles == 1 else SRC_BANKS
+        return src_banks(self.tiles)
 
 
 @dataclass(frozen=True, slots=True)
