@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tensix_sim.views.html import render_html
+from tests.views.page import SIZES
 
 _FLAGS = [
     "--disable-gpu",
@@ -29,7 +30,12 @@ def tab(browser):
 
 
 @pytest.fixture
-def show(tab, tmp_path):
+def size():
+    return SIZES[0]
+
+
+@pytest.fixture
+def show(tab, tmp_path, size):
     """Opens a trace's viewer, or other HTML. Any console message, error or request fails the test."""
     path, trouble = tmp_path / "page.html", []
     listeners = {
@@ -38,7 +44,7 @@ def show(tab, tmp_path):
         "request": lambda request: request.url == path.as_uri() or trouble.append(request.url),
     }
 
-    def opened(content, size=(1280, 720), **options):
+    def opened(content, size=size, **options):
         tab.set_viewport_size({"width": size[0], "height": size[1]})
         html = content if isinstance(content, str) else render_html(content, **options)
         path.write_text(html, encoding="utf-8")

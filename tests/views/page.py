@@ -2,6 +2,11 @@
 
 import re
 
+import pytest
+
+SIZES = [(1280, 720), (1920, 1080)]
+at_both_sizes = pytest.mark.parametrize("size", SIZES, ids=lambda size: f"{size[0]}x{size[1]}")
+
 
 def cycle(page):
     return int(page.input_value("#cycle"))

@@ -7,7 +7,7 @@ import pytest
 
 from tensix_sim import simulate
 from tests.views import runs
-from tests.views.page import cycle, go_to
+from tests.views.page import at_both_sizes, cycle, go_to
 
 CLIPPED = (
     "nodes => nodes.filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.textContent)"
@@ -42,6 +42,7 @@ def test_space_plays_after_a_dialog_but_presses_a_button_that_the_keyboard_reach
     assert (cycle(page), page.inner_text("#play")) == (runs.relu().summary.cycles, "Play")
 
 
+@at_both_sizes
 @pytest.mark.parametrize("focused", ["#source", "#source .ran >> nth=0"])
 def test_the_keyboard_scrolls_long_source_lines(show, focused):
     page = show(runs.multicast().trace)
@@ -96,10 +97,17 @@ def test_on_a_large_screen_no_panel_is_half_empty(show, rmsnorm):
         assert page.locator(panel).evaluate(EMPTY_SHARE) < 0.35, panel
 
 
-@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)])
-def test_the_dram_box_clips_nothing(show, size):
+def test_on_a_large_screen_a_small_program_fills_the_timeline_too(show):
+    page = show(runs.one_tile(), size=(1920, 1080))
+    lowest = page.evaluate("timeline.threadLanes.at(-1).top + timeline.threadLanes.at(-1).height")
+    assert lowest > 0.75 * page.locator("#timeline").bounding_box()["height"]
+    assert page.locator("#store-in").evaluate(EMPTY_SHARE) < 0.35
+
+
+@at_both_sizes
+def test_the_dram_box_clips_nothing(show):
     trace = simulate("relu_stream", defines={"tiles": 1200}, timing_only=True, trace=True).trace
-    page = show(trace, size=size, max_events=100)
+    page = show(trace, max_events=100)
     assert "1,200 tiles" in page.inner_text("#store-from")
     assert page.locator(".tensor, .tensor *").evaluate_all(CLIPPED) == []
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")

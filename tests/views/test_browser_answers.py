@@ -8,7 +8,7 @@ from tensix_sim import simulate
 from tensix_sim.trace.model import NONE
 from tests.cli.command import tensix_sim
 from tests.views import runs
-from tests.views.page import cycle, go_to, middle_of
+from tests.views.page import at_both_sizes, cycle, go_to, middle_of
 
 
 def open_core(page):
@@ -19,6 +19,7 @@ def pointed_line(page):
     return int(page.inner_text("#source .pointed .number"))
 
 
+@at_both_sizes
 def test_a_grid_deadlock_opens_on_the_core_at_fault_and_its_links_lead_to_the_others(show):
     trace = runs.grid_deadlock()
     page, (finding,) = show(trace), trace.diagnostics
@@ -39,6 +40,7 @@ def test_a_race_opens_on_the_core_and_line_at_fault(show):
     assert open_core(page) == f"{x},{y}"
 
 
+@at_both_sizes
 def test_a_findings_link_scrolls_back_to_its_line(show):
     page = show(runs.fault("missing_push"))
     for _ in range(2):
@@ -48,6 +50,7 @@ def test_a_findings_link_scrolls_back_to_its_line(show):
         assert frame["y"] < line["y"] < frame["y"] + frame["height"] - line["height"]
 
 
+@at_both_sizes
 def test_the_map_names_the_slowest_core_and_the_busiest_links_as_the_json_does(show):
     result = runs.multicast()
     page, report = show(result.trace), result.to_json()
@@ -63,6 +66,7 @@ def test_the_map_names_the_slowest_core_and_the_busiest_links_as_the_json_does(s
     assert len(rows) == len(result.summary.links) and rows[0].startswith(f"{name}\t{link['busy']:,}")
 
 
+@at_both_sizes
 def test_a_tile_is_seen_to_leave_dram_and_to_reach_it(show):
     page = show(runs.one_tile())
 
@@ -95,12 +99,15 @@ def test_the_dialog_has_a_tiles_values_or_the_true_reason(show):
         "for its digits" in first_ready_tile(page, trace, 0, "in")
         and page.locator("#tile td").count() == 1024
     )
+    trace = runs.fault("missing_push")
+    assert "for its digits" in first_ready_tile(show(trace), trace, 0, "in")
     trace = runs.multicast().trace
     assert "another core sent it" in first_ready_tile(show(trace), trace, 5, "a")
     trace = simulate("relu_stream", defines={"tiles": 1}, trace=True, timing_only=True).trace
     assert "computed no values" in first_ready_tile(show(trace), trace, 0, "in")
 
 
+@at_both_sizes
 def test_a_wait_that_a_matmul_block_ends_leads_to_that_cycle_of_the_block(show):
     trace = runs.multicast().trace
     page, events = show(trace), trace.events

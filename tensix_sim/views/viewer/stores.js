@@ -3,11 +3,9 @@
 const MOST_CELLS = 256;
 const LONGEST_LABEL = 5;
 // Width, height and lettering in pixels. A page is never too small for its name: its ring scrolls instead.
-const CELL_SIZES = Array.from({ length: 29 }, (_, step) => 84 - 2 * step).map((width) => [
-  width,
-  Math.round(0.8 * width) - 6,
-  clamp(0.32 * width, 10, 16),
-]);
+const CELL_SIZES = Array.from({ length: 46 }, (_, step) => 28 + 2 * Math.floor(step ** 1.15))
+  .reverse()
+  .map((width) => [width, Math.round(0.8 * width) - 6, clamp(0.32 * width, 10, 18)]);
 const MOST_ROWS = 12;
 const BUFFER_COLUMNS = 52; // the input and the output buffers share this many parts of the width
 const OWNERS = { free: "free", filling: "math has it", ready: "packer has it" };

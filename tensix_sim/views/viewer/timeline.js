@@ -87,8 +87,9 @@ class Timeline {
     const room = height - fixed.reduce((sum, lane) => sum + lane.height + lane.gap, 0);
     const buffers = Math.max(...run.launches.map((launch) => launch.buffers.length));
     const shown = clamp(Math.floor((room - THREADS.length * 19) / BUFFER_LANE), 0, buffers);
-    const pitch = Math.min(Math.floor((room - shown * BUFFER_LANE) / THREADS.length), 34);
-    const bufferPitch = Math.min(Math.floor((room - pitch * THREADS.length) / shown), 24);
+    // A thread's lane is twice a buffer's, where that leaves a buffer's name room.
+    const bufferPitch = Math.max(Math.floor(room / (2 * THREADS.length + shown)), BUFFER_LANE);
+    const pitch = Math.floor((room - shown * bufferPitch) / THREADS.length);
     this.#lanes = [
       ...fixed,
       ...THREADS.map((_, thread) => ({ thread, height: pitch - 5, gap: 5 })),
