@@ -12,6 +12,9 @@ from tensix_sim.trace.chrome import chrome_events
 from tensix_sim.trace.model import NONE, SCHEMA, THREADS, Events, LaunchSummary, Summary, Trace
 
 MAX_FILE_BYTES = 2 << 30
+_MOST_CYCLES = 2**63
+_MOST_PAGES = 2**24  # of a buffer, or of Dst
+_TILE_BYTES = 32 * 32 * 4
 
 
 class _Version(msgspec.Struct):
@@ -69,6 +72,8 @@ def _index(column: Collection[int], table: Sized, lowest: int = 0) -> bool:
 def _summary_agrees(summary: Summary) -> bool:
     return (
         _index([summary.last_core], summary.cores)
+        and 0 <= summary.cycles < _MOST_CYCLES
+        and len(summary.banks) > 0
         and summary.threads.keys() == set(THREADS)
         and summary.bottleneck in THREADS
         and all(_launch_agrees(launch, summary) for launch in summary.launches)
@@ -76,11 +81,17 @@ def _summary_agrees(summary: Summary) -> bool:
 
 
 def _launch_agrees(launch: LaunchSummary, summary: Summary) -> bool:
-    sizes = [launch.dst_slots, *(buffer.pages for buffer in launch.buffers)]
+    pages = [launch.dst_slots, *(buffer.pages for buffer in launch.buffers)]
+    sizes = list(pages)
     for tensor in launch.tensors:
         sizes += [len(tensor.shape), tensor.tiles, *tensor.shape]
+    times = [launch.start, launch.cycles]
+    for span in launch.spans:
+        times += [span.start, span.end, span.buffer_waits]
     return (
         min(sizes) > 0
+        and max(pages) <= _MOST_PAGES
+        and all(0 <= time < _MOST_CYCLES for time in times)
         and _index([span.core for span in launch.spans], summary.cores)
         and all(span.thread in THREADS for span in launch.spans)
     )
@@ -99,6 +110,7 @@ def _events_agree(trace: Trace, events: Events) -> bool:
         and _index([info.launch for info in trace.instructions], trace.summary.launches)
         and all(NONE <= cause < event for event, cause in enumerate(events.cause))
         and all(0 <= start <= end <= cycles for start, end in zip(events.start, events.end, strict=True))
+        and all(len(tile) == _TILE_BYTES for tile in trace.tiles)
         and _operands_exist(trace, events)
     )
 

@@ -33,6 +33,9 @@ def test_view_never_overwrites_the_trace(saved):
 
 
 DAMAGE = {
+    "start": lambda trace: trace["summary"]["launches"][0].update(start=10**400),
+    "slots": lambda trace: trace["summary"]["launches"][0].update(dst_slots=10**9),
+    "tile": lambda trace: trace["tiles"].append("AAAA"),
     "buffer": lambda trace: trace["summary"]["launches"][0]["buffers"].pop(),
     "tensor": lambda trace: trace["summary"]["launches"][0]["tensors"].pop(),
     "pages": lambda trace: trace["summary"]["launches"][0]["buffers"][0].update(pages=0),
