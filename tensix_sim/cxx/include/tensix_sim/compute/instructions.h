@@ -9,13 +9,7 @@ namespace tensix_sim {
 
 // Those for the vector unit are collected, and run as one piece of code before the thread's next call.
 [[gnu::nodebug]] TT_SIM_INLINE void issue(uint32_t instruction) {
-    constexpr uint32_t kFirstOnSemaphores = 0xA3, kLastOnSemaphores = 0xA6;
-    const uint32_t opcode = instruction >> 24;
-    if (__builtin_constant_p(opcode) && opcode >= kFirstOnSemaphores && opcode <= kLastOnSemaphores) {
-        TT_SIM_CALL(tensix_semaphore, instruction);
-    } else {
-        TT_SIM_CALL(tensix_instruction, instruction);
-    }
+    TT_SIM_CALL(tensix_instruction, instruction);
 }
 
 }  // namespace tensix_sim
@@ -28,6 +22,16 @@ namespace tensix_sim {
 #undef TT_INSN
 #define TTI_INSN(encoding) ::tensix_sim::issue(encoding)
 #define TT_INSN(encoding) ::tensix_sim::issue(encoding)
+
+// Those on semaphores may wait, so they are calls of their own.
+#undef TTI_SEMINIT
+#undef TTI_SEMPOST
+#undef TTI_SEMWAIT
+#undef TTI_SEMGET
+#define TTI_SEMINIT(most, value, selected) TT_SIM_CALL(tensix_semaphore_init, value, selected)
+#define TTI_SEMPOST(selected) TT_SIM_CALL(tensix_semaphore_post, selected)
+#define TTI_SEMWAIT(stalled, selected, condition) TT_SIM_CALL(tensix_semaphore_wait, selected, condition)
+#define TTI_SEMGET(selected) TT_SIM_CALL(tensix_semaphore_get, selected)
 
 #define DISABLE_SFPLOADMACRO 1
 
