@@ -7,9 +7,8 @@ scheduled, so a thread may run ahead of `env.now` and the run is the same as in 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from enum import Enum
-from typing import Any
+from typing import Any, Final
 
 import simpy
 from simpy.core import EmptySchedule
@@ -17,10 +16,14 @@ from simpy.core import EmptySchedule
 Stamp = tuple[int, int]
 """When something became ready, and the trace event that made it so."""
 
-FROM_THE_START: Stamp = (0, -1)
+FROM_THE_START: Final[Stamp] = (0, -1)
 
-# SimPy's priorities for the kinds of event. A thread's rank is added to them.
-LANDING, TURN, NETWORK, ISSUE = (kind << 20 for kind in (1, 2, 3, 4))
+# SimPy's priorities for the kinds of event. A thread's rank, or a port's number, is added to them.
+LANDING: Final = 1 << 20
+TURN: Final = 2 << 20
+NETWORK: Final = 3 << 20
+ISSUE: Final = 4 << 20
+DEPARTURE: Final = 5 << 20
 
 _EVENTS_BETWEEN_REPORTS = 4096
 _TICKS = 2**20
@@ -39,35 +42,28 @@ def exact(cycles: float) -> float:
     return round(cycles * _TICKS) / _TICKS
 
 
-class Appointment(simpy.Event):
-    """An event that has succeeded once, and so can be put on SimPy's queue again and again."""
-
-    time: float
-    action: Callable[[float, Any], None]
-    subject: Any
+Action = Callable[[float, Any], None]
 
 
 class Clock:
     def __init__(self, start: int = 0) -> None:
         self.env = simpy.Environment(start)
         self.schedule: Callable[[simpy.Event, int, float], None] = self.env.schedule  # type: ignore[assignment]
-        self._succeeded = Appointment(self.env)
-        self._succeeded.succeed()
-        self._spare: list[Appointment] = []
-        self._callbacks: Any = [self._keep]
+        self._succeeded = vars(self.env.event().succeed())
+        self.spare: list[_Appointment] = []
 
-    def appointment(self) -> Appointment:
-        return copy(self._succeeded)
+    def event(self) -> simpy.Event:
+        """One that has succeeded already, and so can be put on SimPy's queue again and again."""
+        event = simpy.Event(self.env)
+        vars(event).update(self._succeeded)
+        return event
 
-    def at(self, time: float, priority: int, action: Callable[[float, Any], None], subject: Any) -> None:
+    def at(self, time: float, priority: int, action: Action, subject: object) -> None:
         """Have SimPy call `action(time, subject)`."""
-        event = self._spare.pop() if self._spare else self.appointment()
-        event.callbacks, event.time, event.action, event.subject = self._callbacks, time, action, subject
-        self.schedule(event, priority, time - self.env.now)
-
-    def _keep(self, event: Appointment) -> None:
-        self._spare.append(event)
-        event.action(event.time, event.subject)
+        appointment = self.spare.pop() if self.spare else _Appointment(self, action)
+        appointment.time, appointment.action, appointment.subject = time, action, subject
+        appointment.event.callbacks = appointment.callbacks
+        self.schedule(appointment.event, priority, time - self.env.now)
 
     def run_to_rest(self, report: Callable[[], None] | None = None) -> None:
         """Run until every thread has ended, or is blocked with nothing left that could free it."""
@@ -77,3 +73,15 @@ class Clock:
                     self.env.step()
             report()
         self.env.run()
+
+
+class _Appointment:
+    def __init__(self, clock: Clock, action: Action) -> None:
+        self._clock, self.event, self.action = clock, clock.event(), action
+        self.callbacks: Any = [self._keep]
+        self.time = 0.0
+        self.subject: object = None
+
+    def _keep(self, _: simpy.Event) -> None:
+        self._clock.spare.append(self)
+        self.action(self.time, self.subject)

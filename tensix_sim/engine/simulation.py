@@ -11,7 +11,7 @@ from tensix_sim.engine.noc.network import Network
 from tensix_sim.engine.tensix import processes
 from tensix_sim.engine.tensix.costs import Costs
 from tensix_sim.engine.tensix.live import live_steps, open_accounts
-from tensix_sim.engine.tensix.steps import Steps
+from tensix_sim.engine.tensix.steps import TimedListing
 from tensix_sim.engine.tensix.threads import Thread, TimedCore
 from tensix_sim.engine.tensix.transfers import NocInterface
 from tensix_sim.machine import instructions as ins
@@ -44,7 +44,7 @@ class Simulation:
         self._transcripts: dict[Thread, Transcript] = {}
         costs = Costs(launch)
         cores: dict[tuple[int, int], TimedCore] = {}
-        shared_steps: dict[tuple[int, int], Steps] = {}
+        shared_steps: dict[tuple[int, int], TimedListing] = {}
         for rank, (core, streams) in enumerate(launch.cores.items()):
             here = core.x, core.y
             data, cargo = (DataPath(values, here), Cargo(values, here)) if values else (None, None)
@@ -54,7 +54,7 @@ class Simulation:
                     continue
                 key = id(stream.instructions), number
                 if key not in shared_steps:
-                    shared_steps[key] = Steps(stream, number, costs, pace, has_values=bool(values))
+                    shared_steps[key] = TimedListing(stream, number, costs, pace, has_values=bool(values))
                 thread = self._add(
                     Thread(timed, number, stream, shared_steps[key], self._start(rank, number))
                 )
@@ -104,7 +104,7 @@ class Simulation:
 
     def as_executed(self) -> Launch:
         """The launch, with each live thread's transcript in place of its source."""
-        done = {(thread.core.index, thread.number): each for thread, each in self._transcripts.items()}
+        done = {(thread.tensix.index, thread.number): each for thread, each in self._transcripts.items()}
         cores = {
             core: tuple(done.get((core.index, number), stream) for number, stream in enumerate(streams))
             for core, streams in self.launch.cores.items()
@@ -142,7 +142,7 @@ def _waiting(thread: Thread) -> str:
     text = f"the {ins.THREADS[thread.number]} thread of core {thread.core.place} is still in "
     text += instruction_text(instr, thread.variables)
     if isinstance(instr, ins.SemaphoreWait):
-        text += f", and the semaphore holds {thread.core.l1.word(instr.address.at(thread.variables)):,}"
+        text += f", and the semaphore holds {thread.tensix.l1.word(instr.address.at(thread.variables)):,}"
     return text
 
 

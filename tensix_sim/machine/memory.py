@@ -6,7 +6,7 @@ a cache: any other access to its bytes first turns it into them.
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,7 @@ GARBAGE_BYTE = 0x5A
 Parcel = list[Tile | bytes]
 """Consecutive bytes on their way from one place to another."""
 
-_CHUNK = 1 << 16
+_CHUNK: Final = 1 << 16
 _MOST_HELD_IN_DRAM = 1024
 
 
@@ -36,23 +36,24 @@ class _Note(NamedTuple):
 _Item = TypeVar("_Item", Tile, _Note)
 
 
-class _ByAddress(dict[int, _Item], Generic[_Item]):
+class _ByAddress(Generic[_Item]):
     """Things that each cover one tile's bytes, and never overlap."""
 
     def __init__(self) -> None:
+        self.at: dict[int, _Item] = {}
         self.starts: list[int] = []  # the keys, in order
 
     def add(self, start: int, item: _Item) -> None:
-        self[start] = item
+        self.at[start] = item
         insort(self.starts, start)
 
     def remove(self, starts: list[int]) -> list[_Item]:
         for start in starts:
             del self.starts[bisect_left(self.starts, start)]
-        return [self.pop(start) for start in starts]
+        return [self.at.pop(start) for start in starts]
 
     def end(self, start: int) -> int:
-        fmt = self[start].format
+        fmt = self.at[start].format
         assert fmt
         return start + fmt.tile_bytes
 
@@ -74,7 +75,7 @@ class Space:
         self._notes = _ByAddress[_Note]()
 
     def read(self, address: int, size: int) -> bytes:
-        if self._held:
+        if self._held.at:
             self._settle(self._held.overlapping(address, size))
         parts = []
         for number, start, stop in _chunks_of(address, size):
@@ -94,18 +95,18 @@ class Space:
 
     def load(self, address: int, fmt: Format) -> Tile:
         """The bytes at `address`, taken as a tile."""
-        tile = self._held.get(address)
+        tile = self._held.at.get(address)
         if tile and tile.format is fmt:
             return tile
         tile = self._evaluator.decode(self.read(address, fmt.tile_bytes), fmt)
-        if (note := self._notes.get(address)) and note.format is fmt:
+        if (note := self._notes.at.get(address)) and note.format is fmt:
             _, tile.padding, tile.computed = note
         if self._keeps_handles:  # a matmul unpacks each tile many times
             self.store(address, tile)
         return tile
 
     def store(self, address: int, tile: Tile) -> None:
-        held = self._held
+        held = self._held.at
         old = held.get(address)
         if old and old.format is tile.format:
             held[address] = tile
@@ -115,7 +116,7 @@ class Space:
         if tile.raw and not self._keeps_handles:
             self._write_tile(address, tile, memoryview(tile.raw))
             return
-        held.add(address, tile)
+        self._held.add(address, tile)
         if len(held) > _MOST_HELD_IN_DRAM and not self._keeps_handles:
             self._evaluator.flush()
 
@@ -124,7 +125,7 @@ class Space:
         parcel: Parcel = []
         end = address + size
         while address < end:
-            known = self._held.get(address) or self._notes.get(address)
+            known = self._held.at.get(address) or self._notes.at.get(address)
             tiles_of = known.format if known else fmt
             if tiles_of and address + tiles_of.tile_bytes <= end:
                 parcel.append(self.load(address, tiles_of))
@@ -156,12 +157,12 @@ class Space:
     def _clear(self, address: int, size: int) -> None:
         """Make way for new contents. Only a handle that reaches outside the range has to be worked out."""
         held, notes = self._held, self._notes
-        if held and (starts := held.overlapping(address, size)):
+        if held.at and (starts := held.overlapping(address, size)):
             if starts[0] < address or held.end(starts[-1]) > address + size:
                 self._settle(starts)
             else:
                 held.remove(starts)
-        if notes:
+        if notes.at:
             notes.remove(notes.overlapping(address, size))
 
     def _settle(self, starts: list[int]) -> None:

@@ -1,10 +1,10 @@
 """The two NoCs and the DRAM banks. A packet books each link on its route for as long as it takes to pass."""
 
-from collections import deque
 from itertools import chain
+from math import inf
 
 from tensix_sim.chip import Chip, FloorPlan, Link
-from tensix_sim.engine.clock import ISSUE, LANDING, NETWORK, Clock, exact
+from tensix_sim.engine.clock import DEPARTURE, ISSUE, LANDING, NETWORK, Clock, exact
 from tensix_sim.engine.noc.packets import Bank, Packet, Port, Route
 from tensix_sim.engine.noc.requests import Requests
 
@@ -29,21 +29,23 @@ class Network:
         self._write_latency = exact(chip["dram.write_latency"] / dram)
         self._write_slack = exact(chip["dram.write_buffer_bytes"] * self.bank_byte_time)
         self._requests = Requests(clock, self.plan, chip["noc.router_requests"], self._fetch)
-        queue = chip["dram.queued_reads"]
-        banks = [Bank(index, deque([0.0] * queue, queue)) for index in range(chip["dram.banks"])]
+        banks = [Bank(index, chip["dram.queued_reads"]) for index in range(chip["dram.banks"])]
         self.bank_ports = [
-            [Port(noc, self.plan.bank(bank.index, noc), bank) for bank in banks] for noc in (0, 1)
+            [Port(2 * bank.index + noc, noc, self.plan.bank(bank.index, noc), bank) for bank in banks]
+            for noc in (0, 1)
         ]
         self._core_ports: dict[tuple[int, int, int], Port] = {}
         self._link_free = [0.0] * self.plan.link_count
         self._routes: list[Route] = []
         self.route_busy: list[float] = []
-        self.bank_bytes: list[float] = [0] * len(banks)
+        self.bank_bytes: list[float] = [0.0] * len(banks)
 
     def core_port(self, noc: int, x: int, y: int) -> Port:
         port = self._core_ports.get((noc, x, y))
         if port is None:
-            port = self._core_ports[noc, x, y] = Port(noc, self.plan.core(x, y), None, (x, y))
+            node = self.plan.core(x, y)
+            number = 2 * (len(self.bank_bytes) + node[1] * self.plan.width + node[0]) + noc
+            port = self._core_ports[noc, x, y] = Port(number, noc, node, None, (x, y))
         return port
 
     def route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
@@ -52,18 +54,21 @@ class Network:
 
     def issue(self, now: int, packet: Packet) -> None:
         """Start a transfer, as several packets if it is too large for one. A read first sends its request."""
-        route, done = packet.route, packet.done
         while packet.size > self._packet_bytes:
             packet.size -= self._packet_bytes
-            self.issue(now, Packet(route, self._packet_bytes, packet.event, done, packet.sent, packet))
-        done.count += 1
+            part = Packet(packet.route, self._packet_bytes, packet.event, packet.done, packet.sent)
+            part.linked = packet.linked
+            self.issue(now, part)
+        route, time = packet.route, float(now)
+        packet.done.count += 1
         if packet.sent:
             packet.sent.count += 1
-            self._clock.at(float(now), ISSUE + done.rank, self._queue, packet)
+            self._queue(time, packet)
         elif route.source.bank:
-            self._clock.at(now + route.back + self._dram_latency, ISSUE + done.rank, self._request, packet)
+            time += route.back + self._dram_latency
+            self._clock.at(time, ISSUE + packet.done.rank, self._request, packet)
         else:
-            self._clock.at(now + route.back, ISSUE + done.rank, self._queue, packet)
+            self._queue(time + route.back, packet)
 
     def link_busy(self) -> dict[Link, float]:
         """The cycles for which each link between two routers carried something."""
@@ -78,14 +83,18 @@ class Network:
     def _serve(self, bank: Bank, now: float, size: int, writes: bool) -> float:
         """Queue at a bank, and give the time at which it has moved the last byte."""
         self.bank_bytes[bank.index] += size
-        byte_time = self._mixed_byte_time if bank.busy_until[not writes] > now else self.bank_byte_time
-        bank.free = bank.busy_until[writes] = (now if now > bank.free else bank.free) + size * byte_time
+        mixed = (bank.reading_until if writes else bank.writing_until) > now
+        bank.free = max(now, bank.free) + size * (self._mixed_byte_time if mixed else self.bank_byte_time)
+        if writes:
+            bank.writing_until = bank.free
+        else:
+            bank.reading_until = bank.free
         return bank.free
 
     def _request(self, now: float, packet: Packet) -> None:
         bank = packet.route.source.bank
         assert bank
-        if self._requests.waiting or bank.reads[0] > now:
+        if self._requests.waiting or bank.takes_read_at > now:
             self._requests.send(now, packet)
         else:
             self._fetch(now, packet)
@@ -94,47 +103,51 @@ class Network:
         bank = packet.route.source.bank
         assert bank
         done = self._serve(bank, now, packet.size, False)
-        bank.reads.append(done)
-        ready = done - packet.size * self._byte_time  # the reply streams out while the bank is still reading
-        self._clock.at(ready if ready > now else now, NETWORK + packet.done.rank, self._queue, packet)
+        bank.took_read(done)
+        # The reply streams out while the bank is still reading.
+        self._queue(max(done - packet.size * self._byte_time, now), packet)
 
-    def _queue(self, now: float, packet: Packet) -> None:
-        port = packet.route.source
-        if not port.queue:
-            if port.free <= now:
-                self._send(now, packet)
-                return
-            self._clock.at(port.free, NETWORK + packet.done.rank, self._send_next, port)
-        port.queue.append(packet)
+    def _queue(self, ready: float, packet: Packet) -> None:
+        packet.ready = ready
+        packet.route.source.enqueue(packet)
+        self._plan_departure(packet.route.source)
 
-    def _send_next(self, now: float, port: Port) -> None:
-        self._send(now, port.queue.popleft())
+    def _plan_departure(self, port: Port) -> None:
+        time = max(port.queue[0].ready, port.free)
+        if time < port.next_departure:
+            port.next_departure = time
+            self._clock.at(time, DEPARTURE + port.number, self._depart, port)
+
+    def _depart(self, now: float, port: Port) -> None:
+        if now == port.next_departure:  # or else an earlier packet has come since this was planned
+            port.next_departure = inf
+            self._send(now, port.queue.pop(0))
+            if port.queue:
+                self._plan_departure(port)
 
     def _send(self, now: float, packet: Packet) -> None:
         route, clock = packet.route, self._clock
-        port = route.source
+        port, to_bank = route.source, route.targets[0].bank is not None
         length = packet.size * self._byte_time + self._overhead
         start = now if port.held is route else now + route.setup
-        port.held = route if (packet.whole or packet).linked else None
+        port.held = route if packet.linked else None
         start = self._book(route.links, start, length)
         # Waiting for a link holds the port back too, so that flows which share a link take turns.
         port.free = end = start + length
         self.route_busy[route.index] += length
-        if port.queue:
-            clock.at(end, NETWORK + port.queue[0].done.rank, self._send_next, port)
-        if packet.on_send:
+        if packet.on_send is not None:
             packet.on_send()
-        if packet.on_arrival and not route.targets[0].bank:
-            for target, latency in zip(route.targets, route.latencies, strict=True):
-                clock.at(end + latency, LANDING + packet.done.rank, packet.on_arrival, target)
+        if packet.on_arrival is not None and not to_bank:
+            for number, target in enumerate(route.targets):
+                clock.at(end + route.latencies[number], LANDING + packet.done.rank, packet.on_arrival, target)
         if not packet.sent:
-            packet.done.finish(now, end + route.latencies[0], packet.event)
+            packet.done.finish(now, end + route.latency, packet.event)
             return
         packet.sent.finish(now, end, packet.event)
-        if route.targets[0].bank:
-            clock.at(start + route.latencies[0], NETWORK + packet.done.rank, self._store, packet)
+        if to_bank:
+            clock.at(start + route.latency, NETWORK + packet.done.rank, self._store, packet)
         else:
-            packet.done.finish(now, end + max(route.latencies) + route.back, packet.event)
+            packet.done.finish(now, end + route.latency + route.back, packet.event)
 
     def _book(self, links: tuple[int, ...], start: float, length: float) -> float:
         """Take each link as it comes free, and give the time at which the packet gets the last one.
@@ -162,24 +175,22 @@ class Network:
     def _store(self, now: float, packet: Packet) -> None:
         bank = packet.route.targets[0].bank
         assert bank
-        if packet.on_arrival:
+        if packet.on_arrival is not None:
             packet.on_arrival(now, packet.route.targets[0])
         written = self._serve(bank, now, packet.size, True) - self._write_slack
         arrived = now + packet.size * self._byte_time
-        stored = written if written > arrived else arrived
-        packet.done.finish(now, stored + self._write_latency + packet.route.back, packet.event)
+        packet.done.finish(now, max(written, arrived) + self._write_latency + packet.route.back, packet.event)
 
     def _new_route(self, source: Port, to: Port | tuple[Port, ...]) -> Route:
         way, noc = self.plan.route, source.noc
-        targets: tuple[Port, ...]
         if isinstance(to, Port):
-            targets, farthest, links, setup = (to,), to, way(noc, source.node, to.node), 0.0
-            latencies: tuple[float, ...] = (self._latency(links),)
+            targets, farthest, links, setup = [to], to, way(noc, source.node, to.node), 0.0
+            latencies = [self._latency(links)]
         else:
             paths = [way(noc, source.node, target.node) for target in to]
             longest = max(paths, key=len)
-            targets, farthest, links = to, to[paths.index(longest)], tuple(dict.fromkeys(chain(*paths)))
-            latencies, setup = tuple(map(self._latency, paths)), self._multicast_hop * (len(longest) - 1)
+            targets, farthest, links = list(to), to[paths.index(longest)], tuple(dict.fromkeys(chain(*paths)))
+            latencies, setup = list(map(self._latency, paths)), self._multicast_hop * (len(longest) - 1)
         back = self._latency(way(noc, farthest.node, source.node))
         route = source.routes[to] = Route(len(self._routes), source, targets, links, latencies, back, setup)
         self._routes.append(route)

@@ -1,9 +1,9 @@
 """What travels on the NoC, and between what."""
 
-from collections import deque
+from __future__ import annotations
+
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, inf
 
 from tensix_sim.chip import Node
 from tensix_sim.engine.clock import FROM_THE_START, Stamp
@@ -11,8 +11,6 @@ from tensix_sim.engine.clock import FROM_THE_START, Stamp
 
 class Pending:
     """One kernel's unfinished packets of one kind, and when the last finished one did finish."""
-
-    __slots__ = ("_wake", "count", "last", "rank", "wake_at", "woken_at")
 
     def __init__(self, rank: int, wake: Callable[[], None]) -> None:
         self.rank, self._wake = rank, wake
@@ -31,47 +29,79 @@ class Pending:
             self._wake()
 
 
-@dataclass(slots=True, eq=False)
+class Lane:
+    """Where read requests queue: in a core or in a router."""
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+        self.queue: list[Packet] = []
+        self.blocked: list[Lane] = []  # the lanes whose first request waits to come in
+
+
 class Bank:
-    index: int
-    reads: deque[float]  # when it is done with each of the latest; it takes another once the first is done
-    free: float = 0.0
-    busy_until: list[float] = field(default_factory=lambda: [0.0, 0.0])  # with reads, and with writes
+    def __init__(self, index: int, queued_reads: int) -> None:
+        self.index = index
+        self.free = self.reading_until = self.writing_until = 0.0
+        self.takes_read_at = 0.0  # when its queue next has room
+        self.refused: list[Lane] = []  # the lanes whose first request waits for that
+        self._reads = [0.0] * queued_reads  # when it is done with each of the latest
+
+    def took_read(self, done: float) -> None:
+        self._reads.append(done)
+        self._reads.pop(0)
+        self.takes_read_at = self._reads[0]
 
 
-@dataclass(slots=True, eq=False)
 class Port:
-    """Where a core or a DRAM bank meets one NoC. Packets leave it one after another."""
+    """Where a core or a DRAM bank meets one NoC. Packets leave it one after another, as they are ready."""
 
-    noc: int
-    node: Node
-    bank: Bank | None
-    place: tuple[int, int] | None = None  # of a core
-    free: float = 0.0
-    held: "Route | None" = None  # the path that a linked multicast keeps for the next packet
-    queue: "deque[Packet]" = field(default_factory=deque)
-    routes: "dict[Port | tuple[Port, ...], Route]" = field(default_factory=dict)
+    def __init__(
+        self, number: int, noc: int, node: Node, bank: Bank | None, place: tuple[int, int] | None = None
+    ) -> None:
+        self.number, self.noc, self.node, self.bank = number, noc, node, bank
+        self.place = place  # of a core
+        self.free = 0.0
+        self.next_departure = inf
+        self.held: Route | None = None  # the path that a linked multicast keeps for the next packet
+        self.queue: list[Packet] = []
+        self.routes: dict[Port | tuple[Port, ...], Route] = {}
+
+    def enqueue(self, packet: Packet) -> None:
+        """A thread that runs ahead brings its packets early, so they do not come in order."""
+        place = len(self.queue)
+        while place and packet.goes_before(self.queue[place - 1]):
+            place -= 1
+        self.queue.insert(place, packet)
 
 
-@dataclass(slots=True, eq=False)
 class Route:
-    index: int
-    source: Port
-    targets: tuple[Port, ...]
-    links: tuple[int, ...]
-    latencies: tuple[float, ...]  # to each target, with no contention
-    back: float  # of a request or an acknowledgement, which carries no payload
-    setup: float  # of a multicast's path
+    def __init__(
+        self,
+        index: int,
+        source: Port,
+        targets: list[Port],
+        links: tuple[int, ...],
+        latencies: list[float],
+        back: float,
+        setup: float,
+    ) -> None:
+        self.index, self.source, self.targets, self.links = index, source, targets, links
+        self.latencies = latencies  # to each target, with no contention
+        self.latency = max(latencies)
+        self.back = back  # of a request or an acknowledgement, which carries no payload
+        self.setup = setup  # of a multicast's path
+        self.lanes: list[Lane] = []  # that a request passes on its way to a bank
 
 
-@dataclass(slots=True)
 class Packet:
-    route: Route
-    size: int
-    event: int
-    done: Pending
-    sent: Pending | None = None  # None for a read
-    whole: "Packet | None" = None  # the last packet of its transfer, if that is another
-    linked: bool = False
-    on_send: Callable[[], object] | None = None
-    on_arrival: Callable[[float, Port], None] | None = None
+    def __init__(self, route: Route, size: int, event: int, done: Pending, sent: Pending | None) -> None:
+        self.route, self.size, self.event, self.done = route, size, event, done
+        self.sent = sent  # None for a read
+        self.ready = 0.0  # to leave its port
+        self.lane = 0  # how far along `route.lanes` its request has got
+        self.linked = False
+        self.on_send: Callable[[], object] | None = None
+        self.on_arrival: Callable[[float, Port], None] | None = None
+
+    def goes_before(self, other: Packet) -> bool:
+        return self.ready < other.ready or (self.ready == other.ready and self.done.rank < other.done.rank)

@@ -8,7 +8,7 @@ import msgspec
 
 from tensix_sim.chip import Chip, FloorPlan, Link
 from tensix_sim.engine.simulation import Simulation
-from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.tensix.steps import TimedStep
 from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Launch
@@ -22,7 +22,7 @@ class _Account(NamedTuple):
     """One thread's cycles in one launch, by step."""
 
     number: int
-    steps: list[Step]
+    steps: list[TimedStep]
     busy: list[int]
     stalled: list[int]
 

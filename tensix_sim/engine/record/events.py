@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tensix_sim import numerics
-from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.tensix.steps import TimedStep
 from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.listing import instruction_text, variable_names
@@ -46,12 +46,12 @@ class EventLog:
             info = InstructionInfo(self._launch, *what, at.file, at.line, drain)
             numbers.append(self.instructions.setdefault(info, len(self.instructions)))
 
-    def work(self, thread: Thread, step: Step, cycles: int) -> int:
+    def work(self, thread: Thread, step: TimedStep, cycles: int) -> int:
         touched = step.instr.touched(thread)
         details = tuple([touched.get(column, NONE) for column in _TOUCHED]) if touched else _NOTHING
         return self._add(thread, step, cycles, (NONE, NONE, *details))
 
-    def stall(self, thread: Thread, step: Step, cycles: int, cause: int) -> int:
+    def stall(self, thread: Thread, step: TimedStep, cycles: int, cause: int) -> int:
         instr = step.instr
         reason = self.stall_reasons.setdefault(instr.waits_for(), len(self.stall_reasons))
         buffer = instr.cb.number if isinstance(instr, ins.BufferOp) else NONE
@@ -81,7 +81,7 @@ class EventLog:
         distinct = {id(tile): tile for tile in self._tiles.values()}
         return [_as_float32(distinct[identity], evaluator) for identity in self._kept]
 
-    def _add(self, thread: Thread, step: Step, cycles: int, rest: tuple[int, ...]) -> int:
+    def _add(self, thread: Thread, step: TimedStep, cycles: int, rest: tuple[int, ...]) -> int:
         core, numbers = self._threads[thread]
         if step.index >= len(numbers):
             self._describe(thread)

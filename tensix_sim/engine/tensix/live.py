@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.tensix.steps import TimedStep
 from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.live import Live, Transcript
 
 
-def live_steps(thread: Thread, transcript: Transcript, say: Callable[[str], None]) -> Iterator[Step]:
+def live_steps(thread: Thread, transcript: Transcript, say: Callable[[str], None]) -> Iterator[TimedStep]:
     """The RISC-V core only hands a unit its work, so its own arithmetic goes on while the unit is busy."""
     stream, steps, variables = thread.cursor.stream, thread.steps, thread.variables
     source = stream.start(variables, say) if isinstance(stream, Live) else iter(thread.cursor)
@@ -33,6 +33,6 @@ def live_steps(thread: Thread, transcript: Transcript, say: Callable[[str], None
 
 def open_accounts(thread: Thread) -> None:
     """For the instructions that the thread's listing has gained."""
-    thread.steps.catch_up()
+    thread.listing.catch_up()
     for account in (thread.busy, thread.stalled):
         account += [0] * (len(thread.steps) - len(account))

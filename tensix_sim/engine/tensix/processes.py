@@ -11,7 +11,7 @@ from collections.abc import Generator
 
 import simpy
 
-from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.tensix.steps import TimedStep
 from tensix_sim.engine.tensix.threads import Thread
 from tensix_sim.engine.tensix.transfers import NocInterface
 from tensix_sim.machine.instructions import (
@@ -109,7 +109,7 @@ def unpacker(thread: Thread) -> Process:
 
 def math(thread: Thread) -> Process:
     """Drives the FPU from Src into Dst, and the SFPU from Dst into Dst. It never sees a buffer."""
-    core, src, dst = thread.core, thread.core.src, thread.core.dst
+    core, src, dst = thread.tensix, thread.core.src, thread.core.dst
     for step in thread.program:
         if step.in_turn:
             yield thread.turn()
@@ -162,7 +162,7 @@ def packer(thread: Thread) -> Process:
     yield from _end(thread)
 
 
-def _on_shared_word(thread: Thread, step: Step) -> Process:
+def _on_shared_word(thread: Thread, step: TimedStep) -> Process:
     """A word that others poll or change has no stamp: it is read and written at the very cycle."""
     if step.kind is SemaphoreWait:
         yield thread.turn()
@@ -179,8 +179,8 @@ def _on_shared_word(thread: Thread, step: Step) -> Process:
     else:
         thread.work(step)
         yield thread.turn()
-        step.instr.store(thread.core.l1, thread.variables)
-        thread.core.changed(thread.now, thread.event)
+        step.instr.store(thread.tensix.l1, thread.variables)
+        thread.tensix.changed(thread.now, thread.event)
 
 
 def _end(thread: Thread) -> Process:

@@ -1,7 +1,6 @@
 """Instructions as the threads execute them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -20,51 +19,50 @@ _LEAVE_MEMORY_ALONE = (
 )
 
 
-@dataclass(slots=True)
-class Step:
+class TimedStep:
     """An instruction with what can be worked out before the run. Python is fastest with one class for all."""
 
-    kind: type[ins.Instr]
-    instr: Any
-    index: int
-    price: Price
-    cycles: int
-    in_turn: bool  # it waits for SimPy's clock to reach its thread's time
-    apply: Callable[[Any], Any] | None  # its effect, if it has one in this run
-    cb: int = 0
-    pages: int = 1  # of a buffer, of Src or of Dst; 0 if a variable decides
-    handover: int = 0  # when the next thread may have them, from the end of this step
-    accumulating: "Step | None" = None  # a pack, as it is while the packer adds to what L1 holds
-    linked: bool = False  # a multicast that keeps its path for the next transfer
+    def __init__(self, instr: ins.Instr, price: Price, in_turn: bool, acts: bool) -> None:
+        self.kind, self.index, self.price, self.cycles = type(instr), instr.index, price, price.cycles
+        self.instr: Any = instr
+        self.in_turn = in_turn  # it waits for SimPy's clock to reach its thread's time
+        self.apply: Callable[[Any], Any] | None = instr.apply if acts else None  # its effect, in this run
+        self.cb = 0
+        self.pages = 1  # of a buffer, of Src or of Dst; 0 if a variable decides
+        self.handover = 0  # when the next thread may have them, from the end of this step
+        self.accumulating: TimedStep | None = None  # a pack, as it is while the packer adds to what L1 holds
+        self.linked = False  # a multicast that keeps its path for the next transfer
 
 
-class Steps(list[Step]):
+class TimedListing:
     """A step for each instruction of a listing. Cores that share a listing share these too."""
 
     def __init__(self, stream: Stream, thread: int, costs: Costs, pace: Pace, has_values: bool) -> None:
         self._listing, self._thread, self._costs = stream.instructions, thread, costs
         self._pace, self._has_values = pace, has_values
+        self.steps: list[TimedStep] = []
         self.catch_up()
         if not isinstance(stream, Live):
             self._link_multicasts()
 
     def catch_up(self) -> None:
         """A live thread's listing grows as it runs."""
-        self.extend(map(self._step, self._listing[len(self) :]))
+        self.steps.extend([self._step(instr) for instr in self._listing[len(self.steps) :]])
 
-    def _step(self, instr: ins.Instr) -> Step:
+    def _step(self, instr: ins.Instr) -> TimedStep:
         costs, kind, price = self._costs, type(instr), self._costs.price(instr, self._thread)
         in_turn = self._pace is Pace.LOCK_STEP or (
             self._pace is Pace.MEMORY_IN_ORDER and not isinstance(instr, _LEAVE_MEMORY_ALONE)
         )
         acts = kind.apply is not ins.Instr.apply and (self._has_values or kind not in _ONLY_VALUES)
-        step = Step(kind, instr, instr.index, price, price.cycles, in_turn, instr.apply if acts else None)
+        step = TimedStep(instr, price, in_turn, acts)
         if isinstance(instr, ins.BufferOp):
             step.cb, step.pages = instr.cb.number, 0 if instr.pages.terms else instr.pages.offset
             if self._thread == ins.PACK and kind is ins.Push:
                 step.handover = costs.pack_drain  # its last tile is still on its way
         elif isinstance(instr, ins.Pack):
-            step.accumulating = replace(step, cycles=step.cycles + costs.accumulating_pack)
+            step.accumulating = TimedStep(instr, price, in_turn, acts)
+            step.accumulating.cycles += costs.accumulating_pack
         elif isinstance(instr, ins.Unpack):
             step.pages, step.handover = instr.operation.src_banks, -costs.head_start(instr)
         elif isinstance(instr, ins.Fpu):
@@ -76,7 +74,7 @@ class Steps(list[Step]):
 
     def _link_multicasts(self) -> None:
         """Real kernels link a multicast to the flag that follows it. A Python kernel need not say so."""
-        writes = [step for step in self if step.kind is ins.Write]
+        writes = [step for step in self.steps if step.kind is ins.Write]
         for data, flag in pairwise(writes):
             if flag.instr.flag and not data.instr.flag and _way(data.instr) == _way(flag.instr):
                 data.linked = True

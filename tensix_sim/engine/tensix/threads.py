@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import simpy
 
 from tensix_sim.engine.clock import FROM_THE_START, TURN, Clock, Stamp
-from tensix_sim.engine.tensix.steps import Step, Steps
+from tensix_sim.engine.tensix.steps import TimedListing, TimedStep
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.core import CoreState, ThreadState
 from tensix_sim.machine.launch import Core, Launch
@@ -44,32 +44,33 @@ class Thread(ThreadState):
     A method that gives True has set `alarm`: the process yields that, and then asks again.
     """
 
-    core: TimedCore
-
-    def __init__(self, core: TimedCore, number: int, stream: Stream, steps: Steps, start: int) -> None:
+    def __init__(
+        self, core: TimedCore, number: int, stream: Stream, listing: TimedListing, start: int
+    ) -> None:
         self.cursor = stream.cursor()
         super().__init__(core, number, self.cursor.variables, core.data)
-        self.steps = steps
-        self.program: Iterator[Step] = iter(())
+        self.listing, self.steps = listing, listing.steps
+        self.tensix, self.clock = core, core.clock
+        self.program: Iterator[TimedStep] = iter(())
         self.rank = core.index * len(ins.THREADS) + number
-        self.alarm = core.clock.appointment()
+        self.alarm = core.clock.event()
         self.start = self.now = start
-        self.busy = [0] * len(steps)
-        self.stalled = [0] * len(steps)
-        self.blocked_at: Step | None = None  # where it last blocked; None once it has ended
+        self.busy = [0] * len(self.steps)
+        self.stalled = [0] * len(self.steps)
+        self.blocked_at: TimedStep | None = None  # where it last blocked; None once it has ended
         self.log: EventLog | None = None
         self.event = -1  # its latest trace event
 
-    def work(self, step: Step) -> None:
+    def work(self, step: TimedStep) -> None:
         self.now += step.cycles
         self.busy[step.index] += step.cycles
         if self.log:
             self.event = self.log.work(self, step, step.cycles)
             self.log.keep(self.event, step.apply(self) if step.apply else None)
-        elif step.apply:
+        elif step.apply is not None:
             step.apply(self)
 
-    def stall_until(self, stamp: Stamp, step: Step) -> None:
+    def stall_until(self, stamp: Stamp, step: TimedStep) -> None:
         cycles = stamp[0] - self.now
         if cycles > 0:
             self.now = stamp[0]
@@ -77,13 +78,13 @@ class Thread(ThreadState):
             if self.log:
                 self.event = self.log.stall(self, step, cycles, stamp[1])
 
-    def pages(self, step: Step) -> int:
+    def pages(self, step: TimedStep) -> int:
         return step.pages or max(step.instr.pages.at(self.variables), 0)
 
     def stamp(self, delay: int = 0) -> Stamp:
         return self.now + delay, self.event
 
-    def lacks(self, end: End[Stamp], step: Step) -> bool:
+    def lacks(self, end: End[Stamp], step: TimedStep) -> bool:
         """Block until the other side has handed over the step's pages, and stall until the time it did so."""
         pages = step.pages or self.pages(step)
         if not end.has(pages):
@@ -92,7 +93,7 @@ class Thread(ThreadState):
         stamp = end.token(pages)
         if step.kind is ins.Unpack and pages > 1:
             # A block starts on one bank, once the FPU is at work on the other and sure to free it.
-            stamp = max(end.token(1), (self.core.fpu_started, stamp[1]))
+            stamp = max(end.token(1), (self.tensix.fpu_started, stamp[1]))
         if stamp[0] > self.now and pages:
             self.stall_until(stamp, step)
         return step.in_turn and self._is_out_of_step(step)
@@ -103,28 +104,28 @@ class Thread(ThreadState):
         end = ring.back if type(wait) is ins.Reserve else ring.front
         return not pages or (end.has(pages) and end.token(pages)[0] <= self.now)
 
-    def polls(self, step: Step) -> bool:
+    def polls(self, step: TimedStep) -> bool:
         """Block until the next change to L1, unless the semaphore has the value that is wanted."""
         instr = step.instr
-        if instr.passes(self.core.l1.word(instr.address.at(self.variables)), self.variables):
+        if instr.passes(self.tensix.l1.word(instr.address.at(self.variables)), self.variables):
             return False
-        self.core.polling.append(self)
+        self.tensix.polling.append(self)
         return self.block(step)
 
-    def block(self, step: Step) -> bool:
+    def block(self, step: TimedStep) -> bool:
         self.blocked_at, self.alarm.callbacks = step, []
         return True
 
     def wake(self, delay: float = 0) -> None:
-        self.core.clock.schedule(self.alarm, TURN + self.rank, delay)
+        self.clock.schedule(self.alarm, TURN + self.rank, delay)
 
     def turn(self) -> simpy.Event:
         """The event of SimPy's clock reaching this thread's time."""
         self.alarm.callbacks = []
-        self.wake(self.now - self.core.clock.env.now)
+        self.wake(self.now - self.clock.env.now)
         return self.alarm
 
-    def _is_out_of_step(self, step: Step) -> bool:
-        now = self.core.clock.env.now
+    def _is_out_of_step(self, step: TimedStep) -> bool:
+        now = self.clock.env.now
         self.stall_until((math.ceil(now), -1), step)  # if another consumer has taken its stamp
         return self.now > now and bool(self.turn())

@@ -3,20 +3,39 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from tensix_sim.engine.noc.network import Network
-from tensix_sim.engine.noc.packets import Packet, Pending, Port
-from tensix_sim.engine.tensix.steps import Step
+from tensix_sim.engine.noc.packets import Packet, Pending, Port, Route
+from tensix_sim.engine.tensix.steps import TimedStep
 from tensix_sim.engine.tensix.threads import Thread, TimedCore
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.memory import ChipMemory, Parcel
+from tensix_sim.machine.placement import Home, Placement
 from tensix_sim.machine.values.handles import Tile
+from tensix_sim.machine.values.tensors import PlacedTensor
 from tensix_sim.machine.values.transfers import Cargo
 
 Place = tuple[int, int]
 
 _WORD_BYTES = 4
 _COUNTS = ("reads", "writes", "flushed", "atomics", "posted", "unacknowledged")
+
+
+class _Course:
+    """What one instruction's transfers have in common on one core, so that a block works it out once."""
+
+    def __init__(self, step: TimedStep, trid: int, slots: Pending, done: Pending) -> None:
+        self.trid, self.slots, self.done = trid, slots, done  # `slots` counts those that hold a command slot
+        self.is_read = step.kind is ins.Read
+        self.has_trid = step.instr.trid is not None
+        self.size = 0  # unless it is the same each time
+        # For the pages of a tensor:
+        self.placement: Placement | None = None
+        self.page_at: Any = None
+        self.interleaved = False
+        self.routes: list[Route | None] = []  # by the number of the page's home
+        self.tiles_of: PlacedTensor | None = None  # if each transfer moves one of its tiles, at once
 
 
 class NocInterface:
@@ -38,12 +57,15 @@ class NocInterface:
         self._ports = [network.core_port(noc, *thread.core.place) for noc in (0, 1)]
         # By what is counted and by NoC, then by transaction id.
         self._pending: dict[str, tuple[dict[int, Pending], ...]] = {count: ({}, {}) for count in _COUNTS}
+        self._courses: dict[int, _Course] = {}  # by the instruction's index
 
-    def is_full(self, step: Step) -> bool:
+    def is_full(self, step: TimedStep) -> bool:
         """Wait for a free command slot."""
-        thread, instr, most = self._thread, step.instr, self._network.outstanding
-        count = "reads" if step.kind is ins.Read else "posted" if instr.posted else "flushed"
-        pending = self._slots = self._counter(count, instr)
+        thread, most = self._thread, self._network.outstanding
+        course = self._courses.get(step.index)
+        if course is None or (course.has_trid and course.trid != step.instr.trid.at(self._variables)):
+            course = self._courses[step.index] = self._new_course(step)
+        self._course, pending = course, course.slots
         if pending.count >= most:
             pending.wake_at = most - 1
             return thread.block(step)
@@ -51,7 +73,7 @@ class NocInterface:
             thread.stall_until((math.ceil(pending.woken_at), -1), step)
         return False
 
-    def is_busy(self, step: Step) -> bool:
+    def is_busy(self, step: TimedStep) -> bool:
         """Wait at a barrier."""
         thread, instr = self._thread, step.instr
         counters = [self._counter(instr.until, instr)] if instr.trid else self._all(instr.until, instr.noc)
@@ -67,13 +89,55 @@ class NocInterface:
         pending = self._counter(barrier.until, barrier)
         return not pending.count and pending.last[0] <= self._thread.now
 
-    def start(self, step: Step) -> None:
+    def start(self, step: TimedStep) -> None:
         """Start a read, a write, a multicast or a semaphore's increment, in the slot that was waited for."""
-        if step.kind is ins.Read:
-            packet = self._read(step.instr)
+        course, instr = self._course, step.instr
+        if course.placement is not None:
+            packet = self._page_transfer(course, instr)
+        elif course.is_read:
+            packet = self._read(instr)
         else:
-            packet = self._write(step) if step.kind is ins.Write else self._increment(step.instr)
+            packet = self._write(instr) if step.kind is ins.Write else self._increment(instr)
+        packet.linked = step.linked
         self._network.issue(self._thread.now, packet)
+
+    def _new_course(self, step: TimedStep) -> _Course:
+        instr = step.instr
+        if step.kind is ins.Read:
+            slots = done = "reads"
+        elif instr.posted:
+            slots, done = "posted", "unacknowledged"
+        else:
+            slots, done = "flushed", "writes" if step.kind is ins.Write else "atomics"
+        trid = instr.trid.at(self._variables) if instr.trid else 0
+        course = _Course(step, trid, self._counter(slots, instr), self._counter(done, instr))
+        if type(instr.remote) is ins.TensorPage:
+            placement = course.placement = self._placements[instr.remote.tensor.name]
+            course.page_at, course.interleaved = instr.remote.page.at, not placement.shard
+            course.routes = [None] * len(placement.homes)
+            course.size = 0 if instr.size.terms else self._size(instr)
+            if self._cargo and not self._in_order and not self._thread.log:
+                course.tiles_of = self._cargo.whole_tiles(instr)
+        return course
+
+    def _page_transfer(self, course: _Course, instr: ins.Transfer) -> Packet:
+        page: int = course.page_at(self._variables)
+        placement = course.placement
+        assert placement is not None
+        home: int = page % len(course.routes) if course.interleaved else placement.locate(page)[0]
+        route = course.routes[home]
+        if route is None:
+            route = course.routes[home] = self._route(
+                instr, self._home_port(placement.homes[home], instr.noc)
+            )
+        sent = None if course.is_read else course.slots
+        packet = Packet(route, course.size or self._size(instr), self._thread.event, course.done, sent)
+        if self._cargo is not None and not (
+            course.tiles_of is not None
+            and self._cargo.move_tile(course.tiles_of, page, instr.local.at(self._variables), course.is_read)
+        ):
+            self._carry(packet, instr, [])
+        return packet
 
     def _all(self, count: str, noc: int) -> list[Pending]:
         return list(self._pending[count][noc].values())
@@ -84,18 +148,15 @@ class NocInterface:
         return counters.get(trid) or counters.setdefault(trid, Pending(self._thread.rank, self._thread.wake))
 
     def _read(self, instr: ins.Read) -> Packet:
-        route = self._network.route(self._port(instr.remote, instr.noc), self._ports[instr.noc])
-        packet = Packet(route, self._size(instr), self._thread.event, self._slots)
+        route = self._route(instr, self._port(instr.remote, instr.noc))
+        packet = Packet(route, self._size(instr), self._thread.event, self._course.done, None)
         if self._cargo:
-            self._carry(packet, instr, [self._thread.core.place] if self._in_order else [])
+            self._carry(packet, instr, [])
         return packet
 
-    def _write(self, step: Step) -> Packet:
-        instr: ins.Write = step.instr
-        done = self._counter("unacknowledged" if instr.posted else "writes", instr)
+    def _write(self, instr: ins.Write) -> Packet:
         receivers = instr.receivers(self._thread) if type(instr.remote) is ins.CoreRange else []
-        packet = self._outgoing(instr, receivers, self._size(instr), done)
-        packet.linked = step.linked
+        packet = self._outgoing(instr, receivers, self._size(instr))
         if instr.flag and type(instr.remote) is ins.CoreRange:
             self._signal(packet, instr, receivers)
         elif self._cargo:
@@ -103,8 +164,8 @@ class NocInterface:
         return packet
 
     def _increment(self, instr: ins.SemaphoreInc) -> Packet:
-        receivers, done = instr.receivers(self._thread), "unacknowledged" if instr.posted else "atomics"
-        packet = self._outgoing(instr, receivers, _WORD_BYTES, self._counter(done, instr))
+        receivers = instr.receivers(self._thread)
+        packet = self._outgoing(instr, receivers, _WORD_BYTES)
         address, amount = instr.remote.offset.at(self._variables), instr.amount.at(self._variables)
 
         def add(place: Place) -> None:
@@ -114,10 +175,8 @@ class NocInterface:
         self._on_cores(packet, receivers, add)
         return packet
 
-    def _outgoing(
-        self, instr: ins.Write | ins.SemaphoreInc, receivers: list[Place], size: int, done: Pending
-    ) -> Packet:
-        network, noc = self._network, instr.noc
+    def _outgoing(self, instr: ins.Write | ins.SemaphoreInc, receivers: list[Place], size: int) -> Packet:
+        network, noc, done = self._network, instr.noc, self._course.done
         target: Port | tuple[Port, ...]
         if instr.num_dests is None:
             target = self._port(instr.remote, noc)
@@ -125,7 +184,14 @@ class NocInterface:
             target = tuple(network.core_port(noc, *core) for core in receivers or [self._thread.core.place])
             if instr.num_dests.at(self._variables) != len(receivers):
                 done.count += 1  # the acknowledgements will never add up
-        return Packet(network.route(self._ports[noc], target), size, self._thread.event, done, self._slots)
+        route = network.route(self._ports[noc], target)
+        return Packet(route, size, self._thread.event, done, self._course.slots)
+
+    def _route(self, instr: ins.Transfer, remote: Port) -> Route:
+        own = self._ports[instr.noc]
+        return (
+            self._network.route(remote, own) if type(instr) is ins.Read else self._network.route(own, remote)
+        )
 
     def _size(self, instr: ins.Transfer) -> int:
         """A size that no L1 has is a fault, which the checks name."""
@@ -139,7 +205,7 @@ class NocInterface:
 
         def take() -> None:
             nonlocal word
-            word = self._thread.core.l1.word(source)
+            word = self._thread.tensix.l1.word(source)
 
         packet.on_send = None if instr.value else take
         self._on_cores(packet, receivers, lambda place: self._memory.l1(*place).set_word(target, word))
@@ -153,8 +219,14 @@ class NocInterface:
                 cargo.put(instr, variables, parcel)
             for place in receivers:
                 self._memory.l1(*place).put(instr.remote.offset.at(variables), parcel)
-            return
-        variables, parcel = variables.copy(), []
+        else:
+            self._carry_in_order(packet, instr, receivers, cargo)
+
+    def _carry_in_order(
+        self, packet: Packet, instr: ins.Transfer, receivers: list[Place], cargo: Cargo
+    ) -> None:
+        variables = self._variables.copy()
+        parcel: Parcel = []
         packet.on_send = lambda: parcel.extend(self._take(instr, variables, packet.event))
         if type(instr) is ins.Write and type(instr.remote) is ins.CoreRange:
             address = instr.remote.offset.at(variables)
@@ -162,7 +234,7 @@ class NocInterface:
         elif (target := packet.route.targets[0]).place:
             self._on_cores(packet, [target.place], lambda _: cargo.put(instr, variables, parcel))
         else:
-            packet.on_arrival = lambda *_: cargo.put(instr, variables, parcel)
+            packet.on_arrival = lambda now, port: cargo.put(instr, variables, parcel)
 
     def _take(self, instr: ins.Transfer, variables: list[int], event: int) -> Parcel:
         assert self._cargo
@@ -181,12 +253,12 @@ class NocInterface:
         if core := self._cores.get(port.place):
             core.changed(now, event)
 
+    def _home_port(self, home: Home, noc: int) -> Port:
+        network = self._network
+        return network.bank_ports[noc][home] if isinstance(home, int) else network.core_port(noc, *home)
+
     def _port(self, remote: ins.Remote, noc: int) -> Port:
         network, variables = self._network, self._variables
-        if type(remote) is ins.TensorPage:
-            placement = self._placements[remote.tensor.name]
-            home = placement.homes[placement.locate(remote.page.at(variables))[0]]
-            return network.bank_ports[noc][home] if isinstance(home, int) else network.core_port(noc, *home)
         if type(remote) is ins.DramBank:
             banks = network.bank_ports[noc]
             return banks[remote.bank.at(variables) % len(banks)]

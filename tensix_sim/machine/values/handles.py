@@ -5,10 +5,9 @@ many like it can be done in one call. Which handles it takes is settled by the p
 still gives a wrong answer.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +15,13 @@ from numpy.typing import NDArray
 from tensix_sim import numerics
 from tensix_sim.numerics import TILE, Format, Stored
 
-Padding = NDArray[np.uint8]
+Padding: TypeAlias = NDArray[np.uint8]
 """For each element: REAL, MASKED or UNMASKED."""
 
 REAL, MASKED, UNMASKED = 0, 1, 2
 NO_PADDING: Padding = np.zeros((TILE, TILE), np.uint8)
-BATCH = 64
-_MAX_WAITING = 2048
+BATCH: Final = 64
+_MAX_WAITING: Final = 2048
 
 UNCOMPUTED_BYTE = 0xE7
 """What a run for timing alone leaves for each byte of a result, so that a read of one can be noticed."""
@@ -31,7 +30,7 @@ UNCOMPUTED_BYTE = 0xE7
 class Tile:
     """Its values are `batch[row]`. `format` is that of a tile in memory, and None for one in Src or Dst."""
 
-    __slots__ = ("batch", "computed", "format", "level", "padding", "raw", "row", "unpacked")
+    __slots__ = ("batch", "computed", "format", "level", "padding", "raw", "row", "source", "unpacked")
 
     def __init__(
         self, batch: Any, row: int, format: Format | None, padding: Padding | None = None, level: int = 0
@@ -42,18 +41,25 @@ class Tile:
         self.padding = padding
         self.computed = False  # packed from the FPU's arithmetic, so it holds no indices
         self.level = level  # how many unevaluated operations deep it is
+        self.source: Any = None  # until it is evaluated: its operands, or the key that fetches it
         self.raw: bytes | None = None  # its bytes, if it came from them
         self.unpacked: Tile | None = None  # kept, since a matmul unpacks each tile many times
 
 
-def gather(tiles: Sequence[Tile]) -> Any:
+def gather(tiles: list[Tile]) -> Any:
     """The values of evaluated tiles as one batch. Often they are neighbours in one already."""
-    batch = tiles[0].batch
-    rows = [tile.row for tile in tiles if tile.batch is batch]
-    if len(rows) < len(tiles):
-        return np.array([tile.batch[tile.row] for tile in tiles])
-    first = rows[0]
-    return batch[first : first + len(rows)] if rows == list(range(first, first + len(rows))) else batch[rows]
+    runs: list[Any] = []
+    start = 0
+    for stop in range(1, len(tiles) + 1):
+        first = tiles[start]
+        if stop == len(tiles) or not _follows(tiles[stop], first, stop - start):
+            runs.append(first.batch[first.row : first.row + stop - start])
+            start = stop
+    return np.concatenate(runs) if len(runs) > 1 else runs[0]
+
+
+def _follows(tile: Tile, first: Tile, distance: int) -> bool:
+    return tile.batch is first.batch and tile.row == first.row + distance
 
 
 class TileOperation(Protocol):
@@ -97,8 +103,8 @@ class Evaluator:
     def __init__(self, computes: bool = True) -> None:
         """Unless it `computes`, tiles only move."""
         self.computes = computes
-        self._fetching: defaultdict[TileSource, list[tuple[Tile, Any]]] = defaultdict(list)
-        self._waiting: defaultdict[tuple[int, TileOperation, int], list[tuple[Tile, ...]]] = defaultdict(list)
+        self._fetching: dict[TileSource, list[Tile]] = {}
+        self._waiting: list[dict[TileOperation, list[Tile]]] = []  # by level
         self._count = 0
         self.after_flush: list[Callable[[], None]] = []
 
@@ -107,7 +113,11 @@ class Evaluator:
         if self._count > _MAX_WAITING:
             self.flush()
         tile = Tile(None, 0, source.format, None, 1)
-        self._fetching[source].append((tile, key))
+        tile.source = key
+        if source in self._fetching:
+            self._fetching[source].append(tile)
+        else:
+            self._fetching[source] = [tile]
         return tile
 
     def decode(self, raw: bytes, fmt: Format) -> Tile:
@@ -128,7 +138,13 @@ class Evaluator:
             if operand.level > level:
                 level = operand.level
         tile = Tile(None, 0, operation.format, None, level + 1)
-        self._waiting[level, operation, len(operands)].append((tile, *operands))
+        tile.source = operands
+        while level >= len(self._waiting):
+            self._waiting.append({})
+        alike = self._waiting[level].get(operation)
+        if alike is None:
+            alike = self._waiting[level][operation] = []
+        alike.append(tile)
         return tile
 
     def value(self, tile: Tile) -> Any:
@@ -140,20 +156,27 @@ class Evaluator:
         with np.errstate(all="ignore"):
             while self._fetching:
                 source, wanted = self._fetching.popitem()
-                for first in range(0, len(wanted), BATCH):
-                    tiles, keys = zip(*wanted[first : first + BATCH], strict=True)
-                    _give(tiles, source.fetch(keys))
-            for key in sorted(self._waiting, key=lambda key: key[0]):
-                jobs = self._waiting.pop(key)
-                for first in range(0, len(jobs), BATCH):
-                    _evaluate(key[1], *zip(*jobs[first : first + BATCH], strict=True))
+                for tiles in _batches(wanted):
+                    _give(tiles, source.fetch([tile.source for tile in tiles]))
+            while self._waiting:
+                for operation, alike in self._waiting.pop(0).items():
+                    while alike:  # an operation that adds to Dst has an operand more
+                        count = len(alike[0].source)
+                        now = [tile for tile in alike if len(tile.source) == count]
+                        alike = [tile for tile in alike if len(tile.source) != count]
+                        for tiles in _batches(now):
+                            _evaluate(operation, tiles, count)
         self._count = 0
         for action in self.after_flush:
             action()
 
 
-def _evaluate(operation: TileOperation, tiles: Sequence[Tile], *columns: Sequence[Tile]) -> None:
-    """Give `tiles` their values, from a column of tiles for each operand."""
+def _batches(tiles: list[Tile]) -> list[list[Tile]]:
+    return [tiles[first : first + BATCH] for first in range(0, len(tiles), BATCH)]
+
+
+def _evaluate(operation: TileOperation, tiles: list[Tile], operands: int) -> None:
+    columns: list[list[Tile]] = [[tile.source[position] for tile in tiles] for position in range(operands)]
     values = [gather(column) for column in columns]
     paddings = None
     if [operand for column in columns for operand in column if operand.padding is not None]:
@@ -168,6 +191,6 @@ def _evaluate(operation: TileOperation, tiles: Sequence[Tile], *columns: Sequenc
             tiles[index].padding = padding[index]
 
 
-def _give(tiles: Sequence[Tile], batch: Any) -> None:
+def _give(tiles: list[Tile], batch: Any) -> None:
     for row, tile in enumerate(tiles):
-        tile.batch, tile.row, tile.level = batch, row, 0
+        tile.batch, tile.row, tile.level, tile.source = batch, row, 0, None

@@ -34,7 +34,7 @@ def _is_its_own_value(fmt: Format) -> bool:
 class _Mirror:
     def __init__(self, tensor: Tensor, array: NDArray[Any], evaluator: Evaluator) -> None:
         self.array, self.format, self._evaluator = array, tensor.format, evaluator
-        self._across = tensor.tile_cols
+        self.pages, self._across = tensor.pages, tensor.tile_cols
         self._tiles = array.reshape(-1, TILE, self._across, TILE).swapaxes(1, 2)
 
     def _gather(self, pages: Sequence[int]) -> Stored:

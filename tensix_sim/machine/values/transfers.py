@@ -1,6 +1,7 @@
 """What a transfer takes from its source, and what it leaves at its targets."""
 
 from tensix_sim.machine import instructions as ins
+from tensix_sim.machine.expr import constant
 from tensix_sim.machine.memory import Parcel, Space
 from tensix_sim.machine.values.handles import Tile
 from tensix_sim.machine.values.launches import LaunchValues
@@ -16,6 +17,27 @@ class Cargo:
         self._banks: int = values.launch.chip["dram.banks"]
         self._most: int = values.launch.chip["l1.bytes"]  # a larger size is a fault, which the checks name
         self.l1 = values.memory.l1(*here)
+
+    def whole_tiles(self, instr: ins.Transfer) -> PlacedTensor | None:
+        """The tensor, if the instruction moves exactly one of its tiles each time."""
+        remote = instr.remote
+        if type(remote) is not ins.TensorPage or remote.tensor.layout != "tile":
+            return None
+        exact = instr.size == constant(remote.tensor.format.tile_bytes) and remote.offset == constant(0)
+        return self._tensors[remote.tensor.name] if exact else None
+
+    def move_tile(self, placed: PlacedTensor, page: int, local: int, is_read: bool) -> bool:
+        """Take and put at once, by a short way. False if there is none."""
+        mirror = placed.mirror
+        if mirror is None or not 0 <= page < mirror.pages:
+            return False
+        if is_read:
+            self.l1.store(local, mirror.load(page))
+        elif isinstance(mirror, OutputMirror):
+            mirror.store(page, self.l1.load(local, mirror.format))
+        else:
+            return False
+        return True
 
     def take(self, instr: ins.Transfer, variables: list[int]) -> Parcel:
         remote, size = instr.remote, min(instr.size.at(variables), self._most)
