@@ -58,9 +58,11 @@ ALWI void llk_math_eltwise_unary_datacopy_init(uint32_t cb) {
 
 template <EltwiseBinaryType op, BroadcastType dim, MathFidelity fidelity>
 ALWI void llk_math_eltwise_binary_init(uint32_t cb_a, uint32_t cb_b, uint32_t accumulates = 0) {
+#ifdef TRISC_MATH
     if constexpr (op == EltwiseBinaryType::ELWMUL && fidelity != MATH_FIDELITY) {
         TT_SIM_REFUSE("a product at another fidelity than the kernel's");
     }
+#endif
     TT_SIM_CALL(binary_init, op, dim, cb_a, cb_b, accumulates);
 }
 
