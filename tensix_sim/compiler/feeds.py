@@ -24,6 +24,7 @@ class Feed(NamedTuple):
 
     source: Place | None = None
     targets: tuple[Rectangle, ...] = ()
+    receivers: int = 0  # the cores among the targets that say when they have room
 
 
 def multicast(cores: list[Place]) -> dict[Place, Feed]:
@@ -34,18 +35,15 @@ def multicast(cores: list[Place]) -> dict[Place, Feed]:
     if last[0] < right:
         parts = [Rectangle(*first, right, last[1] - 1), Rectangle(first[0], last[1], *last)]
     targets = tuple(part for part in parts if part.others(first))
-    return {core: Feed(first) for core in cores} | {first: Feed(None, targets)}
+    return {core: Feed(first) for core in cores} | {first: Feed(None, targets, len(cores) - 1)}
 
 
-def tree(cores: list[Place]) -> dict[Place, Feed]:
-    """Each core passes the tiles on to two more, for cores that lie too far apart for a multicast."""
-    return {
-        core: Feed(
-            cores[(rank - 1) // 2] if rank else None,
-            tuple(Rectangle(*child, *child) for child in cores[2 * rank + 1 : 2 * rank + 3]),
-        )
-        for rank, core in enumerate(cores)
-    }
+def scattered(cores: list[Place]) -> dict[Place, Feed]:
+    """The first core sends to the rectangle around them all. The idle cores in it get the tiles too."""
+    xs, ys = zip(*cores, strict=True)
+    around = Rectangle(min(xs), min(ys), max(xs), max(ys))
+    first = Feed(None, (around,) * (len(cores) > 1), len(cores) - 1)
+    return {core: Feed(cores[0]) for core in cores} | {cores[0]: first}
 
 
 class Signals(NamedTuple):
@@ -66,7 +64,7 @@ class Link(NamedTuple):
     noc: int
 
     def open(self) -> None:
-        if self.feed.targets and not self.feed.source:
+        if self.feed.targets:
             tt.noc_semaphore_set(self.signals.landed, 1)
 
     def receive(self) -> None:
@@ -81,7 +79,7 @@ class Link(NamedTuple):
         if not self.feed.targets:
             return
         pieces = list(pieces)
-        tt.noc_semaphore_wait(self.signals.ready, sum(part.others(self.here) for part in self.feed.targets))
+        tt.noc_semaphore_wait(self.signals.ready, self.feed.receivers)
         tt.noc_semaphore_set(self.signals.ready, 0)
         for part in self.feed.targets:
             (self._to_one if part[:2] == part[2:] else self._to_many)(part, pieces)

@@ -74,18 +74,17 @@ class Mover:
     def _bring(self, role: str, link: Link | None, parts: list[tuple[int, int, _Page]]) -> None:
         cb, batch = self.cb[role], self.plan.buffers[role].batch
         tt.cb_reserve_back(cb, batch * len(parts))
-        is_fed = link and link.feed.source
-        first = 0 if link and is_fed and not link.feed.targets else tt.get_write_ptr(cb)
-        addresses = [first + number * batch * cb.page_bytes for number in range(len(parts))]
-        if link and is_fed:
+        if link and link.feed.source:
             link.receive()
         else:
+            first = tt.get_write_ptr(cb)
+            addresses = [first + number * batch * cb.page_bytes for number in range(len(parts))]
             for address, part in zip(addresses, parts, strict=True):
                 self._read(role, address, *part)
             tt.noc_async_read_barrier()
-        if link:
-            sizes = (rows * columns * cb.page_bytes for rows, columns, _ in parts)
-            link.send(zip(addresses, sizes, strict=True))
+            if link:
+                sizes = (rows * columns * cb.page_bytes for rows, columns, _ in parts)
+                link.send(zip(addresses, sizes, strict=True))
         tt.cb_push_back(cb, batch * len(parts))
 
     def _read(self, role: str, address: tt.Index, rows: int, columns: int, page: _Page) -> None:

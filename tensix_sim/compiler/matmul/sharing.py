@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.chip import Chip, FloorPlan
-from tensix_sim.compiler.feeds import Feed, Place, multicast, tree
+from tensix_sim.compiler.feeds import Feed, Place, multicast, scattered
 from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.matmul.product import Product
 from tensix_sim.compiler.shards import Region, runs_of, shard_shape, shards
@@ -127,7 +127,7 @@ def by_banks(product: Product) -> Sharing:
     ]
     cores = _beside_banks([bank for bank, _ in parts], chip)
     shares = {core: Share(range(1), range(1), part) for core, (_, part) in zip(cores, parts, strict=True)}
-    return Sharing(chip.grid, shares, {"left": tree(cores)}, by_bank=True)
+    return Sharing(chip.grid, shares, {"left": scattered(cores)}, by_bank=True)
 
 
 def _beside_banks(banks: list[int], chip: Chip) -> list[Place]:
