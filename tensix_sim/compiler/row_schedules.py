@@ -35,6 +35,8 @@ _SHORTEST_SPLIT_ROW = 8 * RUN_TILES
 _FEWEST_PARTS = 4
 _WORTH_OF_A_SHARD = 2  # the busiest core may have this much more to do, if the tensor then stays put
 _WORTH_A_SPLIT = 0.9
+_CROWD = 32  # cores: so many keep DRAM busy with a few tiles each, and longer bursts only jam the NoC
+_CROWDED_SHARE = 4  # so each of them streams this part of a block
 
 
 class _RowStage:
@@ -42,12 +44,22 @@ class _RowStage:
         self._work, self._plan, self.reason = work, plan, reason
         self.values = [each.value for each in plan.passes if each.value in work.passes]
         self.bytes, self.block, self.depth = plan.bytes, plan.block, plan.depth
+        if _streams_in_a_crowd(work, plan):
+            sizes = Sizes(ceil_div(plan.block, _CROWDED_SHARE), plan.depth, plan.keep)
+            self._plan = Plan(plan.passes, plan.spilled, plan.target, plan.placement, sizes)
 
     def notes(self) -> Iterator[str]:
-        return self._plan.notes()
+        yield from self._plan.notes()
+        if self._plan.block != self.block:
+            yield f"so many cores stream at once that each moves its tiles {self._plan.block} at a time"
 
     def launches(self) -> list[tt.Program]:
         return [row_launch(self._plan, self._work.layout)]
+
+
+def _streams_in_a_crowd(work: Work, plan: Plan) -> bool:
+    streams = any(plan.streams.values()) or any(plan.sinks.values())
+    return streams and len(plan.placement.shares) >= _CROWD and _is_elementwise(work, plan.passes)
 
 
 def _next_passes(work: Work) -> list[Pass]:

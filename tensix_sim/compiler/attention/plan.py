@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tensix_sim import metal as tt
 from tensix_sim.compiler.attention.problem import Problem
 from tensix_sim.compiler.layout import Home, tiles_in
 from tensix_sim.compiler.loops import counted
+from tensix_sim.compiler.placement import even_parts
 from tensix_sim.compiler.plan import Buffer
 from tensix_sim.compiler.schedule import DEFAULT_DEPTH, Target
 from tensix_sim.compiler.shards import runs_of
@@ -71,13 +73,14 @@ class AttentionPlan:
         problem, size = self.problem, self.most_rows
         if problem.head_length > 1:
             return self._causal_lanes()
-        full, rest = divmod(problem.rows, size)
-        kinds = [(0, size, full), (full * size, rest, 1)]
+        chunks = ceil_div(problem.rows, size)
+        least, taller = divmod(problem.rows, chunks)
+        kinds = [(0, least + 1, taller), (taller * (least + 1), least, chunks - taller)]
         return [
-            Lane((Chunk(offset, height, span, keys),), count, size)
+            Lane((Chunk(offset, height, span, keys),), count, height)
             for span, keys in enumerate(problem.spans)
             for offset, height, count in kinds
-            if height and count
+            if count
         ]
 
     def _causal_lanes(self) -> list[Lane]:
@@ -103,20 +106,29 @@ class AttentionPlan:
     @cached_property
     def shares(self) -> list[Share]:
         """By `core.index`; a core past the end has no work."""
-        extents, start = [], 0
-        for lane in self.lanes:
-            extents.append(range(start, start := start + self.problem.groups * lane.per_group))
-        return [
-            tuple(
-                (lane, jobs)
-                for lane, extent in zip(self.lanes, extents, strict=True)
-                if (
-                    jobs := range(max(own.start - extent.start, 0), min(own.stop, extent.stop) - extent.start)
-                )
-            )
-            for own in tt.split_work_to_cores(self.target.schedule.grid, self.jobs)
-            if own
+        cores = self.target.cores
+        rounds, rest = divmod(self.jobs, cores)
+        if 2 * rest > cores or all(len(lane.chunks) == 1 for lane in self.lanes):
+            return [self._share(own) for own in even_parts(self.jobs, cores)]
+        # The last round would leave most cores idle, so its pairs are parted. They are the most even ones.
+        parted = [
+            ((lane._replace(chunks=(chunk,)), jobs),)
+            for job in range(rounds * cores, self.jobs)
+            for lane, jobs in self._share(range(job, job + 1))
+            for chunk in lane.chunks
         ]
+        whole = [self._share(range(core * rounds, (core + 1) * rounds)) for core in range(cores)]
+        return [share for pair in zip_longest(whole, parted, fillvalue=()) if (share := pair[0] + pair[1])]
+
+    def _share(self, own: range) -> Share:
+        """Those jobs, counting through all the lanes."""
+        share, start = [], 0
+        for lane in self.lanes:
+            count = self.problem.groups * lane.per_group
+            if jobs := range(max(own.start - start, 0), min(own.stop - start, count)):
+                share.append((lane, jobs))
+            start += count
+        return tuple(share)
 
     def tasks(self, share: Share) -> Iterator[Task]:
         for lane, jobs in share:

@@ -1,16 +1,16 @@
 """The ways to deal a matmul's output to cores, and who then needs the same operand."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import product as combinations
 from typing import NamedTuple
 
-from tensix_sim import metal as tt
 from tensix_sim.chip import Chip, FloorPlan
 from tensix_sim.compiler.feeds import Feed, Place, multicast, scattered
 from tensix_sim.compiler.layout import Home
 from tensix_sim.compiler.matmul.product import Product
+from tensix_sim.compiler.placement import even_parts
 from tensix_sim.compiler.shards import Region, runs_of, shard_shape, shards
 from tensix_sim.numerics import ceil_div
 
@@ -53,18 +53,14 @@ class Sharing:
         return regions == shards(home, product.work.target.schedule.grid)
 
 
-def _even(total: int, parts: int) -> list[range]:
-    return tt.split_work_to_cores((min(parts, total), 1), total)
-
-
-def _parts(product: Product, axis: int, memory: str, cores: int) -> list[range]:
+def _parts(product: Product, axis: int, memory: str, cores: int) -> Sequence[range]:
     """The rows (axis 0) or columns for each core: the shards' own, if a tensor is sharded that way."""
     total, grid = (product.rows, product.columns)[axis], product.work.target.schedule.grid
     for home in (product.out, product.left.home)[: 2 - axis]:
         shape = shard_shape(home, grid)
         if shape and home.memory == memory and (home.tile_rows, home.tile_columns)[axis] == total:
             return runs_of(total, shape[axis])
-    return _even(total, cores)
+    return even_parts(total, cores)
 
 
 def _in_order(shares: list[Share], grid: tuple[int, int]) -> dict[Place, Share]:
@@ -99,11 +95,11 @@ def by_rows(product: Product) -> Sharing | None:
 
 def by_groups(product: Product) -> Sharing | None:
     target = product.work.target
-    groups = _even(product.groups, target.cores)
+    groups = even_parts(product.groups, target.cores)
     if len(groups) == 1:
         return None
-    rows = _even(product.rows, target.cores // len(groups))
-    columns = _even(product.columns, target.cores // len(groups) // len(rows))
+    rows = even_parts(product.rows, target.cores // len(groups))
+    columns = even_parts(product.columns, target.cores // len(groups) // len(rows))
     shares = [Share(*parts) for parts in combinations(groups, rows, columns)]
     return Sharing(target.schedule.grid, _in_order(shares, target.schedule.grid))
 
@@ -123,7 +119,7 @@ def by_banks(product: Product) -> Sharing:
     parts = [
         (bank, range(own.start + part.start, own.start + part.stop))
         for bank, own in enumerate(banks)
-        for part in _even(len(own), each)
+        for part in even_parts(len(own), each)
     ]
     cores = _beside_banks([bank for bank, _ in parts], chip)
     shares = {core: Share(range(1), range(1), part) for core, (_, part) in zip(cores, parts, strict=True)}
