@@ -1,17 +1,17 @@
-"""Compares the simulated language model's next token with that of transformers in float32.
+"""Compares a simulated model with transformers in float32: a decoder's tokens, or an encoder's states.
 
     pip install torch transformers
     python -m benchmarks.llama_check --chip blackhole
 
-It takes the model flags of `programs.llama`, and exits with 1 if a token differs by more than a near tie.
+It takes the model flags of `programs.llama`, and exits with 1 if a token differs by more than a near tie,
+or an encoder's states by more than 2%.
 """
 
 import argparse
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from programs.llama.cli import add_model_flags, settings_of
 from programs.llama.generate import generate, relative_error
 from programs.llama.text import Tokenizer
 from tensix_sim import TensixError
-from tensix_sim.models import Checkpoint, Device
+from tensix_sim.models import Checkpoint, Device, Reference, Sequence
 from tensix_sim.run.tensors import Array
 
 PROMPTS = (
@@ -33,19 +33,25 @@ PROMPTS = (
 NEAR_TIE = 0.1
 """A gap between two logits below which their probabilities differ by about a tenth."""
 
+MOST_STATE_ERROR = 0.02
 
-def transformers_model(folder: Path) -> Callable[[list[int]], Array]:
-    """A function from a context to its last position's logits."""
+
+Peer = Callable[[list[int]], Array]
+
+
+def transformers_model(model: Checkpoint) -> Peer:
+    """A function from a context to each position's logits, or an encoder's last hidden states."""
     import torch
-    from transformers import AutoModelForCausalLM
+    from transformers import AutoModel, AutoModelForCausalLM
 
-    model = AutoModelForCausalLM.from_pretrained(folder).float()
+    kind = AutoModel if model.architecture.is_encoder else AutoModelForCausalLM
+    peer = kind.from_pretrained(model.folder).float()
 
-    def logits(context: list[int]) -> Array:
+    def answer(context: list[int]) -> Array:
         with torch.no_grad():
-            return np.asarray(model(torch.tensor([context])).logits[0, -1].numpy())
+            return np.asarray(peer(torch.tensor([context]))[0][0].numpy())
 
-    return logits
+    return answer
 
 
 def verdict(token: int, expected: Array) -> str:
@@ -64,37 +70,47 @@ def _error(actual: Array, expected: Array) -> str:
     return "-" if error is None else f"{error:.1e}"
 
 
+def _compared(
+    model: Checkpoint, device: Device, peer: Peer, prompt: str, count: int
+) -> Iterator[list[object]]:
+    """For each answer: the tokens before it, what it is, the verdict, its error and the reference's."""
+    tokenizer = Tokenizer(model.folder)
+    context = tokenizer.encode(prompt)
+    if model.architecture.is_encoder:
+        states, exact = (Sequence(model, runner).feed(context) for runner in (device, Reference()))
+        expected = peer(context)
+        error = relative_error(states, expected)
+        judged = "agrees" if error is not None and error <= MOST_STATE_ERROR else "DIFFERS"
+        yield [len(context), "states", judged, _error(states, expected), _error(exact, expected)]
+        return
+    for each in generate(model, device, context, count):
+        expected = peer(context)[-1]
+        errors = (_error(logits, expected) for logits in (each.logits, each.float32_logits))
+        yield [len(context), repr(tokenizer.decode([each.token])), verdict(each.token, expected), *errors]
+        context = [*context, each.token]
+
+
 def check(arguments: argparse.Namespace) -> bool:
-    """Prints a Markdown table, and says whether every token agrees or nearly ties."""
+    """Prints a Markdown table, whose last columns are for the whole prompt. Says whether all agree."""
     settings, model = settings_of(arguments), Checkpoint(arguments.model)
-    tokenizer, peer = Tokenizer(model.folder), transformers_model(model.folder)
-    headers = (
-        "prompt|tokens|transformers|simulated|verdict|logits error|reference's error|device ms|CPU s|warnings"
-    )
-    print(settings.to_json(), end="\n\n")
+    peer, agrees = transformers_model(model), True
+    headers = "prompt|tokens|simulated|verdict|error|reference's error|device ms|CPU s|warnings"
     _row(*headers.split("|"))
     _row(*("---" for _ in headers.split("|")))
-    verdicts = []
     for number in arguments.prompts:
-        context = tokenizer.encode(PROMPTS[number - 1])
-        expected, device, start = peer(context), Device(settings), time.process_time()
-        (prediction,) = generate(model, device, context)
-        warnings = Counter[str]()
+        device, start, warnings = Device(settings), time.process_time(), Counter[str]()
+        rows = list(_compared(model, device, peer, PROMPTS[number - 1], arguments.tokens))
         for found in device.diagnostics:
             warnings[found.code] += found.count
-        verdicts.append(verdict(prediction.token, expected))
-        _row(
-            number,
-            len(context),
-            *(repr(tokenizer.decode([token])) for token in (int(expected.argmax()), prediction.token)),
-            verdicts[-1],
-            _error(prediction.logits, expected),
-            _error(prediction.float32_logits, expected),
+        totals = (
             f"{sum(cost.ns for cost in device.costs.values()) / 1e6:.2f}",
             f"{time.process_time() - start:.0f}",
             ", ".join(f"{code} {count:,}" for code, count in warnings.items()) or "none",
         )
-    return not any(each.startswith("DIFFERS") for each in verdicts)
+        for row in rows:
+            _row(number, *row, *totals)
+            agrees &= not str(row[2]).startswith("DIFFERS")
+    return agrees
 
 
 def main() -> int:
@@ -102,6 +118,9 @@ def main() -> int:
     add_model_flags(parser)
     numbers = range(1, len(PROMPTS) + 1)
     parser.add_argument("--prompts", type=int, nargs="+", choices=numbers, default=numbers, help="which ones")
+    parser.add_argument(
+        "--tokens", type=int, default=1, help="how many to generate; all but one use the cache"
+    )
     try:
         return 0 if check(parser.parse_args()) else 1
     except ImportError as error:

@@ -63,8 +63,9 @@ def build_report(
 
 def _costs(device: Device) -> dict[str, dict[str, float]]:
     costs: dict[str, dict[str, float]] = {}
+    names = _NAMES | ({} if "gate" in device.costs else {"up": "up"})
     for name, cost in device.costs.items():
-        total = costs.setdefault(_NAMES.get(name, name), {"runs": cost.runs, "cycles": 0, "ns": 0.0})
+        total = costs.setdefault(names.get(name, name), {"runs": cost.runs, "cycles": 0, "ns": 0.0})
         total["cycles"] += cost.cycles
         total["ns"] += cost.ns
     return costs

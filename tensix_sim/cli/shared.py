@@ -146,7 +146,7 @@ def _setup(
         "chip": chip,
         "grid": grid,
         "precision": precision,
-        "fidelity": fidelity if "=" in "".join(fidelity or ()) else (fidelity or [None])[-1],
+        "fidelity": fidelity[-1] if fidelity and "=" not in "".join(fidelity) else fidelity or None,
         "approx": approx or None,
         "sfpu_library": sfpu_library,
         "block": block,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from tensix_sim.base.diagnostics import bad_input
-from tensix_sim.base.files import write_atomically
+from tensix_sim.base.files import PathLike, write_atomically
 from tensix_sim.cli.destinations import files_read, require_destinations
 from tensix_sim.cli.model import Batch, Context, Kv, Prefill, ProgramOrModel, Weights, options_if_model
 from tensix_sim.cli.shared import (
@@ -72,7 +72,7 @@ def sweep(
     of_model = options_if_model(
         program, setup, batch=batch, context=context, prefill=prefill, weights=weights, kv=kv
     )
-    sources = [program, Path(program, "config.json"), setup.options.get("chip", "")]
+    sources: list[PathLike] = [program, Path(program, "config.json"), setup.options.get("chip", "")]
     require_destinations([csv, plot, journal], files_read(program, setup) if of_model is None else sources)
     if plot:
         require_plottable(plot)

@@ -64,7 +64,7 @@ def _entries_of(file: Path) -> dict[str, Entry]:
     from safetensors import safe_open
 
     with reading(file, "save or fetch the model again, with safetensors weights"):
-        keys = safe_open(file, framework="numpy").keys()
+        safe_open(file, framework="numpy")
         with open(file, "rb") as opened:
             header = json.loads(opened.read(int.from_bytes(opened.read(_LENGTH_BYTES), "little")))
             start = opened.tell()
@@ -72,5 +72,6 @@ def _entries_of(file: Path) -> dict[str, Entry]:
         key: Entry(
             file, start + header[key]["data_offsets"][0], header[key]["dtype"], tuple(header[key]["shape"])
         )
-        for key in keys
+        for key in header
+        if key != "__metadata__"
     }

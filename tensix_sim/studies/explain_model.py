@@ -66,9 +66,9 @@ def explain_model(
     rows, refused = [], []
     for change, outcome in zip(changes, outcomes, strict=True):
         if outcome.cycles and outcome.ns and outcome.tokens_per_second_per_user:
-            flags = _flags(merged(subject.options, change.options)), _flags(change.options)
+            flags, new = _flags(merged(subject.options, change.options)), _flags(change.options)
             times = outcome.cycles, outcome.ns, outcome.tokens_per_second_per_user
-            rows.append(ModelWhatIf(change.label, change.kind, *flags, *times, report.ns / outcome.ns))
+            rows.append(ModelWhatIf(change.label, change.kind, flags, new, *times, report.ns / outcome.ns))
         else:
             refused.append(Refused(change.label, outcome.reason or outcome.status))
     rows.sort(key=lambda row: row.ns)
