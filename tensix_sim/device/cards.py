@@ -27,6 +27,7 @@ class Architecture:
 
     driver_name: str
     soc_descriptor: str
+    cluster_chips: str  # the chips that have coordinates in the cluster's description
     fuses: Literal["rows", "columns"]
     worker_columns: tuple[int, ...]
     worker_rows: tuple[int, ...]
@@ -46,6 +47,7 @@ ARCHITECTURES = {
     "wormhole": Architecture(
         driver_name="wormhole_b0",
         soc_descriptor="wormhole_b0_80_arch.yaml",
+        cluster_chips="{0: [0, 0, 0, 0]}",
         fuses="rows",
         worker_columns=tuple(range(18, 26)),
         worker_rows=tuple(range(18, 28)),
@@ -63,6 +65,7 @@ ARCHITECTURES = {
     "blackhole": Architecture(
         driver_name="blackhole",
         soc_descriptor="blackhole_140_arch.yaml",
+        cluster_chips="{}",
         fuses="columns",
         worker_columns=(*range(1, 8), *range(10, 17)),
         worker_rows=tuple(range(2, 12)),
@@ -132,7 +135,7 @@ class Card:
         }
         return (
             f"arch: {{0: {self.architecture.driver_name}}}\n"
-            f"chips: {'{0: [0, 0, 0, 0]}' if self.arch == 'wormhole' else '{}'}\n"
+            f"chips: {self.architecture.cluster_chips}\n"
             "ethernet_connections: []\n"
             "chips_with_mmio: [{0: 0}]\n"
             f"boards: [[{{board_id: {(code << 36) + 1}}}, {{board_type: {board}}}, {{chips: [0]}}]]\n"

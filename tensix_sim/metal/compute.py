@@ -34,7 +34,7 @@ from tensix_sim.metal.options import (
     unary_broadcast,
 )
 from tensix_sim.metal.recorder import compute_kernel
-from tensix_sim.metal.symbol import Index, as_int
+from tensix_sim.metal.symbol import Index, as_index, as_int
 from tensix_sim.numerics import TILE
 
 Buffer = CircularBuffer
@@ -85,6 +85,11 @@ def _fpu(call: str, operation: Operation, src_a: _Tiles | None, src_b: _Tiles | 
     recorder.emit_fpu(Unpack(call, operation, a, b), dst)
 
 
+def _counting_on(count: int, *firsts: Index) -> list[list[Index]]:
+    checked = [as_index(first, "a block's first tile or slot") for first in firsts]
+    return [[first + offset for first in checked] for offset in block_of(count)]
+
+
 def _is_direct(cb: object) -> bool:
     return isinstance(cb, Buffer) and cb.bypasses_src
 
@@ -96,14 +101,20 @@ def copy_tile(cb: Buffer, index: Index, dst: Index) -> None:
 
 def copy_block(cb: Buffer, index: Index, dst: Index, count: int) -> None:
     """`copy_tile` for `count` tiles, into as many slots."""
-    for offset in block_of(count):
-        copy_tile(cb, index + offset, dst + offset)
+    for tile, slot in _counting_on(count, index, dst):
+        copy_tile(cb, tile, slot)
 
 
 def transpose_tile(cb: Buffer, index: Index, dst: Index) -> None:
     """`copy_tile` with rows and columns swapped."""
     operation = Operation("transpose", "transpose_init", direct=_is_direct(cb))
     _fpu("transpose_tile", operation, (cb, index), None, dst)
+
+
+def transpose_block(cb: Buffer, index: Index, dst: Index, count: int) -> None:
+    """`transpose_tile` for `count` tiles, into as many slots."""
+    for tile, slot in _counting_on(count, index, dst):
+        transpose_tile(cb, tile, slot)
 
 
 def transpose_dest(dst: Index, *, is_32bit: bool = False, transpose_of_faces: bool = True) -> None:
@@ -162,8 +173,8 @@ mul_tiles_bcast_rows, mul_tiles_bcast_cols, mul_tiles_bcast_scalar = (
 
 def _block(each: BinaryCall) -> BinaryCall:
     def call(cb_a: Buffer, cb_b: Buffer, index_a: Index, index_b: Index, dst: Index, count: int) -> None:
-        for offset in block_of(count):
-            each(cb_a, cb_b, index_a + offset, index_b + offset, dst + offset)
+        for places in _counting_on(count, index_a, index_b, dst):
+            each(cb_a, cb_b, *places)
 
     return named(call, each.__name__.replace("tiles", "block"), f"`{each.__name__}` for `count` pairs.")
 
@@ -267,8 +278,8 @@ def reduce_block(
     count: int,
 ) -> None:
     """`reduce_tile` for `count` tiles, each into a slot of its own."""
-    for offset in block_of(count):
-        reduce_tile(op, dim, cb, cb_scaler, index + offset, index_scaler, dst + offset)
+    for tile, slot in _counting_on(count, index, dst):
+        reduce_tile(op, dim, cb, cb_scaler, tile, index_scaler, slot)
 
 
 def pack_tile(*args: Any, out_of_order: bool = False, out_of_order_output: bool = False) -> None:
@@ -292,8 +303,8 @@ def pack_tile(*args: Any, out_of_order: bool = False, out_of_order_output: bool 
 
 def pack_block(dst: Index, cb: Buffer, count: int) -> None:
     """Pack `count` Dst slots, from `dst` on, to the next reserved pages of `cb`."""
-    for offset in block_of(count):
-        pack_tile(dst + offset, cb)
+    for (slot,) in _counting_on(count, dst):
+        pack_tile(slot, cb)
 
 
 # Older spellings

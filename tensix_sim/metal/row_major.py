@@ -29,7 +29,7 @@ from tensix_sim.metal.buffers import CircularBuffer, own_buffer
 from tensix_sim.metal.naming import calls_of, templated
 from tensix_sim.metal.options import block_of, stated
 from tensix_sim.metal.recorder import Recorder, compute_kernel
-from tensix_sim.metal.symbol import Index, as_int
+from tensix_sim.metal.symbol import Index, as_index, as_int
 from tensix_sim.numerics import TILE
 
 Buffer = CircularBuffer
@@ -70,6 +70,7 @@ def _tilize(
 ) -> None:
     recorder, block = _recorder(call, cb, cb_out), _width(block, "`block`")
     operation = Operation("copy", call.replace("block", "init"), direct=cb.bypasses_src and not fast)
+    index, index_out = as_index(index, "`input_tile_index`"), as_index(index_out, "`output_tile_index`")
     start = (index // block * block * TILE + index % block) * TILE
     at_once = _FAST_SECTION if fast else 1
     for first in range(0, block, at_once):
@@ -162,7 +163,7 @@ def pack_untilize_init(
 
 def _pack_rows(call: str, dst: Index, cb: Buffer, page: int, block: Index, shape: tuple[int, int]) -> None:
     recorder, (width, pitch) = _recorder(call, cb), shape
-    rows = Rows(recorder.expr(block * width, "`block_c_index`"), pitch, width)
+    rows = Rows(recorder.expr(as_index(block, "`block_c_index`") * width, "`block_c_index`"), pitch, width)
     recorder.emit(Pack(call, recorder.expr(dst, "the Dst slot"), cb, constant(page), rows=rows), PACK)
 
 
@@ -180,8 +181,9 @@ def pack_untilize_dest(
 ) -> None:
     """Write `block_rt_dim` x `block_ct_dim` slots as block `block_c_index` of rows of `full_ct_dim`."""
     shape = _shape(block_ct_dim, full_ct_dim, row_num_datums)
+    first = as_index(tile_dst_ct_offset, "the Dst slot") + as_index(tile_dst_rt_offset, "the Dst slot")
     for band in block_of(block_rt_dim, "`block_rt_dim`"):
-        dst = tile_dst_ct_offset + tile_dst_rt_offset + band * block_ct_dim
+        dst = first + band * block_ct_dim
         _pack_rows(
             "pack_untilize_dest", dst, cb_out, band * (full_ct_dim or block_ct_dim), block_c_index, shape
         )

@@ -1,8 +1,8 @@
 """The SFPU's calls, made from `numerics.ROUTINES`. They run on the math thread, from Dst to Dst."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, Signature
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.machine.expr import Expr
@@ -17,6 +17,7 @@ from tensix_sim.numerics.functions.entry import Scalar
 from tensix_sim.numerics.functions.sorting import TIE_ORDERS
 
 Call = Callable[..., None]
+Choice = TypeVar("Choice")
 
 _FACES: dict[VectorMode, Literal["all", "row", "col"]] = {
     VectorMode.RC: "all",
@@ -25,6 +26,8 @@ _FACES: dict[VectorMode, Literal["all", "row", "col"]] = {
 }
 _OPTIONS = ("vector_mode", "approx", "legacy", "round_before_store")
 _VENDOR_KEYWORDS = {"fast_and_approx": "approx", "vec_mode": "vector_mode"}
+_APPROXIMATIONS = {"default": None, "precise": False, "approximate": True}
+_BITS_OF_ONE = 0x3F800000
 
 
 def record_sfpu(
@@ -59,6 +62,11 @@ def record_sfpu(
         faces=_FACES[option(VectorMode, vector_mode)],
         has_constants=routine.has_constants,
         named_mask=named_mask,
+        raw=tuple(
+            place
+            for place, (scalar, param) in enumerate(zip(routine.scalars, params, strict=False))
+            if scalar.kind == "bits" and isinstance(param, Expr) and param.slots() & recorder.loaded
+        ),
     )
     recorder.emit(instr, MATH)
 
@@ -67,6 +75,8 @@ def _param(scalar: Scalar, value: Any, call: str) -> float | Expr:
     what = f"`{scalar.name}` of {call}"
     if isinstance(value, Symbol) and scalar.choices is None:
         return compute_kernel(call).expr(value % scalar.period if scalar.period else value, what)
+    if scalar.kind == "bf16":
+        return from_bits(value, what, 0xFFFF, 16)
     if scalar.kind != "word":
         return from_bits(value, what) if scalar.kind == "bits" else as_float(value, what)
     word = as_word(value, what)
@@ -95,16 +105,30 @@ def _signature(routine: Routine) -> Signature:
     needed = Parameter.empty
     positional: list[tuple[str, object, object]] = [("data_format", needed, str)] if routine.formats else []
     positional += [(slot, needed, Index) for slot in routine.slot_names]
-    positional += [
-        (each.name, needed if each.default is None else each.default, int if each.kind == "word" else float)
-        for each in routine.scalars
-    ]
-    positional.append(("vector_mode", "rc", str))
+    of_variants = {
+        each
+        for names in routine.variants.values()
+        for name in names.values()
+        for each in ROUTINES[name].scalars
+    }
+    own, further = (
+        [
+            (
+                each.name,
+                needed if each.default is None else each.default,
+                int if each.kind == "word" else float,
+            )
+            for each in scalars
+        ]
+        for scalars in (routine.scalars, of_variants.difference(routine.scalars))
+    )
+    positional += [*own, ("vector_mode", "rc", str), *further]
     keywords: list[tuple[str, object, object]] = [
         ("approx", None, bool | None),
         ("legacy", False, bool),
         ("round_before_store", False, bool),
     ]
+    keywords += [(word, next(iter(names)), str | bool) for word, names in routine.variants.items()]
     if routine.block:
         keywords += [("stable_sort", False, bool), ("tie_order", "unset", str)]
     parameters = [
@@ -115,12 +139,38 @@ def _signature(routine: Routine) -> Signature:
     return Signature(parameters, return_annotation=None)
 
 
+def _variant(name: str, given: Mapping[str, Any]) -> str:
+    """The routine that the call's template arguments choose."""
+    for keyword, names in ROUTINES[name].variants.items():
+        if keyword in given:
+            return _choice(keyword, given[keyword], names)
+    return name
+
+
+def _choice(keyword: str, value: object, choices: Mapping[Any, Choice]) -> Choice:
+    for spelling, choice in choices.items():
+        if value == spelling or str(value).lower().rpartition("::")[2].replace("_", "") == str(
+            spelling
+        ).replace("_", ""):
+            return choice
+    raise bad_input(
+        "bad-argument", f"{keyword} cannot be {value!r}", f"choose from {', '.join(map(str, choices))}"
+    )
+
+
+def _in_our_words(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    ours = {_VENDOR_KEYWORDS.get(word, word): value for word, value in keywords.items()}
+    if "approximation" in ours:
+        ours["approx"] = _choice("approximation", ours.pop("approximation"), _APPROXIMATIONS)
+    return ours
+
+
 def _call(name: str) -> Call:
     routine = ROUTINES[name]
     signature, slot_names = _signature(routine), routine.slot_names
 
     def call(*args: Any, **keywords: Any) -> None:
-        keywords = {_VENDOR_KEYWORDS.get(word, word): value for word, value in keywords.items()}
+        keywords = _in_our_words(keywords)
         if args and isinstance(args[0], bool):
             fix = f"an optional template argument is a keyword: {routine.call}(0, approx={args[0]})"
             raise bad_input("bad-argument", f"{routine.call} takes its Dst slot first", fix)
@@ -132,7 +182,11 @@ def _call(name: str) -> Call:
         except TypeError as error:
             raise bad_input("bad-argument", f"{routine.call}: {error}", usage(call)) from None
         slots = [given[slot] for slot in slot_names]
-        params = [_param(each, given.get(each.name, each.default), routine.call) for each in routine.scalars]
+        chosen = _variant(name, given)
+        params = [
+            _param(each, given.get(each.name, each.default), routine.call)
+            for each in ROUTINES[chosen].scalars
+        ]
         if routine.formats:
             params.append(_format_code(routine, given["data_format"]))
         operands = [] if routine.takes == "nothing" else slots[: routine.inputs]
@@ -142,7 +196,7 @@ def _call(name: str) -> Call:
                 _tie_order(routine, given.get("stable_sort", False), given.get("tie_order", "unset"))
             )
         record_sfpu(
-            name, operands, slots[-1], params, **{word: given[word] for word in _OPTIONS if word in given}
+            chosen, operands, slots[-1], params, **{word: given[word] for word in _OPTIONS if word in given}
         )
 
     call.__signature__ = signature  # type: ignore[attr-defined]
@@ -155,23 +209,30 @@ def _init(name: str) -> Call:
         *template: object,
         approx: bool | None = None,
         legacy: bool | None = None,
-        fast_and_approx: bool | None = None,
+        **vendors: Any,
     ) -> None:
-        arguments = stated(approx=fast_and_approx if approx is None else approx, legacy=legacy)
+        others = _in_our_words(vendors)
+        arguments = stated(approx=others.pop("approx", approx), legacy=legacy)
+        if others or (name == "exp_tile_init" and template[1:2] not in ((), (_BITS_OF_ONE,))):
+            message = f"{name} is not modelled with `{next(iter(others), 'scale')}`"
+            raise bad_input("bad-argument", message, "leave it out, or write the kernel in C++")
         compute_kernel(name).emit(Init(name, "sfpu", name, stated=arguments), MATH)
 
     return named(init, name, "Set the SFPU up. Run it again after any other SFPU init.")
 
 
-_MADE = {routine.call: _call(name) for name, routine in ROUTINES.items()}
+_FIRST_OF_CALL = {routine.call: name for name, routine in reversed(ROUTINES.items())}
+_MADE = {call: _call(name) for call, name in reversed(_FIRST_OF_CALL.items())}
 
 
 def div_unary_tile(
     dst: Index, scalar: float, *, round_before_store: bool = False, vector_mode: str = "rc"
 ) -> None:
     """Divide slot `dst` by a float. As on the chip, an integer is a reciprocal's bits, and multiplies."""
-    if is_raw(scalar):
-        params = [from_bits(scalar, "`scalar` of div_unary_tile")]
+    params = [_param(Scalar("scalar"), scalar, "div_unary_tile")]
+    if is_raw(scalar) or (
+        isinstance(params[0], Expr) and params[0].slots() & compute_kernel("div_unary_tile").loaded
+    ):
         options: dict[str, Any] = {"round_before_store": round_before_store, "vector_mode": vector_mode}
         record_sfpu("mul_scalar", [dst], dst, params, call="div_unary_tile", **options)
     else:

@@ -77,5 +77,9 @@ def as_int(value: SupportsIndex, what: str) -> int:
         raise bad_input("bad-argument", f"{what} must be an integer, not {shown}", hint) from None
 
 
+def as_index(value: Index, what: str) -> Index:
+    return value if isinstance(value, Symbol) else as_int(value, what)
+
+
 def as_expr(value: Index, what: str = "an index or offset") -> Expr:
     return value._expr if isinstance(value, Symbol) else constant(as_int(value, what))

@@ -33,7 +33,10 @@ def missing_call(name: str, offered: Collection[str]) -> NoReturn:
     fix = next((fix for starts, fix in _INSTEAD.items() if name.startswith(starts)), None)
     if fix or name in vendor_calls():
         message = f"{name} is not modelled by the Python kernel API, though it is one of Metalium's calls"
-        fix = fix or "build it from the calls in docs/kernels.md and docs/functions.md"
+        fix = (
+            fix
+            or "build it from the calls in docs/kernels.md and docs/functions.md, or write the kernel in C++"
+        )
         raise NotModelled([Diagnostic("error", "not-modelled", message, fix=fix)])
     meant = _same_meaning(name, offered)
     advice = f"did you mean '{meant}'?" if meant else "docs/kernels.md and docs/functions.md list its calls"

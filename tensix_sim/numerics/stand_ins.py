@@ -33,6 +33,11 @@ def gelu(x: Reals) -> Reals:
     return np.maximum(x, _LOWEST) * (elementwise(math.erfc)(-x / math.sqrt(2)) / 2)
 
 
+def gelu_derivative(x: Reals) -> Reals:
+    density: Reals = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    return elementwise(math.erfc)(-x / math.sqrt(2)) / 2 + np.nan_to_num(x) * density
+
+
 def gelu_tanh(x: Reals) -> Reals:
     return np.maximum(x, _LOWEST) * sigmoid(2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))
 

@@ -26,7 +26,7 @@ from tensix_sim.machine.values.launches import announce_work
 from tensix_sim.run.configuration import configuration
 from tensix_sim.run.default_inputs import default_input
 from tensix_sim.run.dram_room import dram_warnings
-from tensix_sim.run.limits import missed_targets, require_runnable
+from tensix_sim.run.limits import far_from_reference, missed_targets, require_runnable
 from tensix_sim.run.options import Options, by_name
 from tensix_sim.run.plan import AnyProgram, Arrays, Declared, Shapes, declared_tensors, make_plan, sources_of
 from tensix_sim.run.result import Result
@@ -160,7 +160,7 @@ class Simulator:
             for name in result.outputs
             if name in expected
         }
-        result.diagnostics.extend(missed_targets(result, options))
+        result.diagnostics.extend(far_from_reference(result, plan, options) + missed_targets(result, options))
         if result.status == "fault" and not options.keep_going:
             fault = KernelFault(errors_first(result.diagnostics))
             fault.result = result

@@ -17,6 +17,7 @@ from tensix_sim.run.plan import Arrays, find_program
 from tensix_sim.run.result import Result
 from tensix_sim.run.simulator import Simulator, read_arrays, shapes_of, simulate
 from tensix_sim.run.tensors import fit_shape
+from tensix_sim.studies.precision_buffers import Build, with_direct_buffers
 from tensix_sim.studies.precision_errors import Error, largest, output_error, relative_error, size
 from tensix_sim.studies.precision_hazards import numeric_hazards
 from tensix_sim.studies.precision_lines import Dissection, LineError
@@ -37,8 +38,9 @@ class InputError(msgspec.Struct, frozen=True):
 
 
 class MeasuredRun(msgspec.Struct, frozen=True):
-    """A run with the change in `label`, which `flags` repeat. Errors are those of its worst output.
+    """A run with the change in `label`, which `flags` repeat unless it is an edit to a kernel.
 
+    Errors are those of its worst output.
     `error` is what `run` reports: against the reference, which reads the inputs as stored. `total_error` also
     counts their conversion; for a hand-written kernel the two are the same.
     """
@@ -105,7 +107,8 @@ def study_precision(
     path, given, asked = find_program(program), read_arrays(inputs), merged({"inputs": inputs}, options)
     if path.suffix.lower() != ".py":
         return _row_study(isa.load_program(path), given, options, asked, progress)
-    if load_kernel_file(path)[1] is None:
+    build, reference = load_kernel_file(path)
+    if reference is None:
         message = "a hand-written kernel needs a reference to measure its error against"
         fix = "define reference(inputs) in the file, or compare with a tensor: `run --expect NAME=FILE`"
         raise bad_input("no-reference", message, fix, Location(str(path)))
@@ -118,6 +121,13 @@ def study_precision(
         message = "reference() returns no output, so there is nothing to measure"
         raise bad_input("no-reference", message, "return the outputs by name", Location(str(path)))
     remedies = _remedies(_counted(kernel_changes(result, options), progress, 0, 1), run, asked, None)
+
+    def run_edited(edited: Build) -> Result:
+        expect = {**run({"reference": True}).outputs, **options.get("expect", {})}
+        return simulate(edited, given, **{**options, "expect": expect})
+
+    if cure := with_direct_buffers(build, run_edited, result.config["defines"]):
+        remedies.append(msgspec.structs.replace(_outcome(asked, {}, cure[1], None), label=cure[0]))
     return PrecisionStudy(result, _outcome(asked, {}, result, None), remedies, result.diagnostics)
 
 

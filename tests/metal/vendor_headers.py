@@ -14,7 +14,8 @@ from tensix_sim.metal.unmodelled import VENDOR_CALLS
 
 _NOISE = re.compile(r"/\*.*?\*/|//[^\n]*|\[\[.*?\]\]|^[ \t]*#(?:[^\n]*\\\n)*[^\n]*", re.S | re.M)
 _FUNCTION = re.compile(
-    r"(?:template\s*<((?:(?!template)[^;{}])*?)>\s*)?^(?:ALWI|FORCE_INLINE|inline)[\w\s:*&()]*?\b([a-z]\w+)\((?!\()([^{;]*?)\)\s*\{",
+    r"(?:template\s*<((?:(?!template)[^;{}])*?)>\s*)?"
+    r"^ *(?:ALWI|FORCE_INLINE|inline)[\w\s:*&()]*?\b([a-z]\w+)\((?!\()([^{;]*?)\)\s*\{",
     re.M,
 )
 _FIND = "import importlib.util as u; print(u.find_spec('ttnn').submodule_search_locations[0])"

@@ -192,6 +192,7 @@ class Sfpu(Instr):
     # be empty, and `init` is empty unless that init is lacking.
     code: VectorCode | None = None
     written: tuple[Expr, ...] = ()
+    raw: tuple[int, ...] = ()  # the `params` that are words read from L1, and so a float's bits
 
     def cost(self, tariff: Tariff) -> Terms:
         if self.code:

@@ -35,6 +35,10 @@ _BF16 = Format.BF16
 _REGISTERS = {"src_a": "SrcA", "src_b": "SrcB"}
 
 
+def _scalar(word: int, is_raw: bool) -> float:
+    return float(np.uint32(word % 2**32).view(np.float32) if is_raw else word)
+
+
 class DataPath:
     """Each method that makes a tile returns it, so that a trace can show it."""
 
@@ -233,7 +237,8 @@ class DataPath:
         if instr.faces != "all":
             operands.append(dst[slot] or _ZERO)
         params = instr.params and tuple(
-            float(p.at(variables)) if isinstance(p, Expr) else p for p in instr.params
+            _scalar(p.at(variables), place in instr.raw) if isinstance(p, Expr) else p
+            for place, p in enumerate(instr.params)
         )
         init = thread.inits.get("sfpu")
         ready = (init and init.name == instr.init) or not instr.has_constants

@@ -53,6 +53,15 @@ def _to_even(steps: Steps) -> Steps:
     return rounding
 
 
+def _sum(name: str, meaning: str, steps: Steps, cost: str) -> dict[str, Routine]:
+    plain = _steps(f"{name}_binary_tile", meaning, 2, steps, Cost(cost), indices="keeps")
+    rounded = f"{name}_nearest"
+    return {
+        name: replace(plain, variants={"dst_rounding_mode": {"default": name, "nearest_even": rounded}}),
+        rounded: replace(plain, apply=stepwise(_to_even(steps)), cost=instructions(9)),
+    }
+
+
 def _multiply(unit: VectorUnit, x: Words, y: Words) -> Words:
     product = _to_even(VectorUnit.mul)(unit, x, y)
     if unit.mode.fp32_dest or unit.mode.is_063:
@@ -131,9 +140,9 @@ ARITHMETIC: dict[str, Routine] = {
         has_constants=True,
         stores=_relu_stores,
     ),
-    "add": _steps("add_binary_tile", "a + b", 2, VectorUnit.add, Cost("add"), indices="keeps"),
-    "sub": _steps("sub_binary_tile", "a - b", 2, VectorUnit.sub, Cost("sub"), indices="keeps"),
-    "rsub": _steps("rsub_binary_tile", "b - a", 2, lambda unit, a, b: unit.sub(b, a), Cost("sub")),
+    **_sum("add", "a + b", VectorUnit.add, "add"),
+    **_sum("sub", "a - b", VectorUnit.sub, "sub"),
+    **_sum("rsub", "b - a", lambda unit, a, b: unit.sub(b, a), "sub"),
     "mul": _steps("mul_binary_tile", "a * b", 2, _multiply, Cost("mul")),
     "max": _steps(
         "binary_max_tile", "max(a, b)", 2, lambda unit, a, b: larger(a, b), Cost("max"), indices="keeps"

@@ -6,7 +6,7 @@ import numpy as np
 
 from tensix_sim.numerics import bits
 from tensix_sim.numerics.formats import Format
-from tensix_sim.numerics.functions.entry import Cost, Routine, Scalar, instructions, never, rounded_once
+from tensix_sim.numerics.functions.entry import MOVE, Cost, Routine, Scalar, instructions, never, rounded_once
 from tensix_sim.numerics.stand_ins import RealFunction
 
 RELATIONS: dict[str, tuple[str, np.ufunc]] = {
@@ -43,6 +43,15 @@ COMPARISONS: dict[str, Routine] = {
     "isneginf": _test("isneginf_tile", "x is minus infinity", np.isneginf, Cost("isposinf")),
     "isnan": _test("isnan_tile", "x is NaN", np.isnan, Cost("isinf")),
     "isfinite": _test("isfinite_tile", "x is finite", np.isfinite, Cost("isfinite")),
+    "isclose": _test(
+        "isclose_binary_tile",
+        "abs(a - b) <= atol + rtol * abs(b)",
+        lambda a, b, rtol, atol: (a == b) | (np.isfinite(b) & (np.abs(a - b) <= atol + rtol * np.abs(b))),
+        instructions(24),
+        inputs=2,
+        scalars=(Scalar("rtol"), Scalar("atol")),
+        bit_exact=never,
+    ),
     "signbit": _test("signbit_tile", "the sign bit", np.signbit, Cost("signbit")),
     "sign": _test("sign_tile", "-1, 0 or 1", np.sign, instructions(10)),
     "heaviside": _test(
@@ -60,9 +69,6 @@ COMPARISONS: dict[str, Routine] = {
         cost=instructions(4),
         formats=(Format.FP32, Format.BF16, Format.INT32, Format.UINT32),
         has_constants=True,
-        takes="any",
-        gives="same",
-        indices="keeps",
-        stores=never,
+        **MOVE,
     ),
 }

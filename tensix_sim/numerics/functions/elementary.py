@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensix_sim.numerics import stand_ins
-from tensix_sim.numerics.formats import Tiles
+from tensix_sim.numerics.formats import Format, Tiles
 from tensix_sim.numerics.functions import ttnn_063, ttnn_081
 from tensix_sim.numerics.functions.entry import (
     Cost,
@@ -59,8 +59,34 @@ def _known(
     return Routine(inputs, apply, lambda mode: steps(mode) is not None, inputs == 1, meaning=meaning, **more)
 
 
+def _scaled(exp: Steps) -> Steps:
+    """The approximate form takes its scale from the init, and ignores the call's."""
+    return lambda unit, x, scale: exp(unit, x if unit.mode.approx else unit.mul(x, scale))
+
+
+def _divided(rounding: RealFunction, **more: Any) -> Routine:
+    return _stand_in(
+        "rdiv_tile", "value / x", lambda x, value: rounding(value / x), Cost("rdiv"), "value", **more
+    )
+
+
 ELEMENTARY: dict[str, Routine] = {
-    "exp": _known("exp", "e^x", ttnn_081.exp, ttnn_063.exp, approx=False),
+    "exp": _known(
+        "exp",
+        "e^x",
+        ttnn_081.exp,
+        ttnn_063.exp,
+        approx=False,
+        variants={"scale_en": {False: "exp", True: "exp_scaled"}},
+    ),
+    "exp_scaled": _known(
+        "exp",
+        "e^(scale * x)",
+        _scaled(ttnn_081.exp),
+        _scaled(ttnn_063.exp),
+        approx=False,
+        scalars=(Scalar("scale", "bf16", 1.0),),
+    ),
     "recip": _known("recip", "1/x", ttnn_081.recip, ttnn_063.recip, has_legacy=True),
     "rsqrt": _known("rsqrt", "1/sqrt(x)", ttnn_081.rsqrt, ttnn_063.rsqrt, has_legacy=True),
     "sqrt": _known("sqrt", "sqrt(x)", ttnn_081.sqrt, None, np.sqrt),
@@ -87,9 +113,14 @@ ELEMENTARY: dict[str, Routine] = {
     "erfc": _stand_in("erfc_tile", "1 - erf(x)", elementwise(math.erfc), Cost("erfc")),
     "gelu_tanh": _stand_in("gelu_tanh_tile", "gelu by way of tanh", stand_ins.gelu_tanh, instructions(52)),
     "exp2": _stand_in("exp2_tile", "2^x", np.exp2, Cost("exp2")),
-    "expm1": _stand_in("expm1_tile", "e^x - 1", np.expm1, Cost("expm1")),
+    "expm1": _stand_in("expm1_tile", "e^x - 1", np.expm1, Cost("expm1"), approx=False),
     "log_base": _stand_in(
-        "log_with_base_tile", "ln(x) * base_scale", lambda x, s: np.log(x) * s, Cost("log_base"), "base_scale"
+        "log_with_base_tile",
+        "ln(x) * base_scale",
+        lambda x, s: np.log(x) * s,
+        Cost("log_base"),
+        "base_scale",
+        approx=False,
     ),
     "cbrt": _stand_in("cbrt_tile", "the cube root", np.cbrt, instructions(24)),
     "power": _stand_in("power_tile", "x^exponent", np.power, Cost("power"), "exponent"),
@@ -102,7 +133,41 @@ ELEMENTARY: dict[str, Routine] = {
     ),
     "power_binary": _stand_in("power_binary_tile", "a^b", np.power, Cost("power"), inputs=2),
     "rpow": _stand_in("rpow_tile", "base^x", lambda x, base: base**x, Cost("power"), "base"),
-    "rdiv": _stand_in("rdiv_tile", "value / x", lambda x, value: value / x, Cost("rdiv"), "value"),
+    "rdiv": _divided(
+        np.positive,
+        variants={"rounding_mode": {"none": "rdiv", "trunc": "rdiv_trunc", "floor": "rdiv_floor"}},
+    ),
+    "rdiv_trunc": _divided(np.trunc),
+    "rdiv_floor": _divided(np.floor),
+    "addcdiv": _stand_in(
+        "addcdiv_tile",
+        "a + value * b / c",
+        lambda a, b, c, value, _: a + value * b / c,
+        instructions(24),
+        "value",
+        inputs=3,
+        formats=(Format.FP32, Format.BF16, Format.BFP8),
+    ),
+    "logaddexp2": _stand_in(
+        "logaddexp2_binary_tile", "log2(2^a + 2^b)", np.logaddexp2, instructions(60), inputs=2
+    ),
+    "logsigmoid": _stand_in(
+        "logsigmoid_tile",
+        "ln(sigmoid(a)), given e^-a as b",
+        lambda x, odds: np.where(x > 4, -odds, np.where(x <= -4, x, -np.logaddexp(0, -x))),
+        instructions(28),
+        inputs=2,
+    ),
+    "mish": _stand_in(
+        "mish_tile", "x * tanh(softplus(x))", lambda x: x * np.tanh(np.logaddexp(0, x)), instructions(60)
+    ),
+    "i0": _stand_in("i0_tile", "the modified Bessel function I0(x)", np.i0, instructions(28)),
+    "tanh_derivative": _stand_in(
+        "tanh_derivative_tile", "1 - tanh(x)^2", lambda x: np.cosh(x) ** -2, instructions(50), approx=False
+    ),
+    "gelu_derivative": _stand_in(
+        "gelu_derivative_tile", "the slope of gelu", stand_ins.gelu_derivative, instructions(60), approx=False
+    ),
     "fmod": _stand_in("fmod_binary_tile", "a - b * trunc(a / b)", np.fmod, instructions(60), inputs=2),
     "remainder": _stand_in(
         "remainder_binary_tile", "a - b * floor(a / b)", np.mod, instructions(60), inputs=2

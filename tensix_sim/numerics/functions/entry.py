@@ -1,8 +1,8 @@
 """What an SFPU function's entry holds, and the ways to give it its arithmetic."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,19 @@ def never(mode: SfpuMode) -> bool:
     return False
 
 
+MOVE: dict[str, Any] = {"takes": "any", "gives": "same", "indices": "keeps", "stores": never}
+"""The traits of a routine that only moves lanes about, whatever they hold."""
+
+
 class Scalar(NamedTuple):
     """An argument of the call that follows its Dst slots.
 
-    Of kind "bits" it is a float that Metalium passes as raw bits, and of kind "word" any 32-bit integer.
+    Of kind "bits" it is a float that Metalium passes as raw bits, of kind "bf16" as only the top 16 of them,
+    and of kind "word" any 32-bit integer.
     """
 
     name: str
-    kind: Literal["bits", "float", "word"] = "bits"
+    kind: Literal["bits", "bf16", "float", "word"] = "bits"
     default: float | None = None
     choices: Container[int] | None = None
     period: int = 0  # only the remainder by this counts
@@ -57,7 +62,8 @@ class Routine:
 
     The call takes one of `formats` if there are any, then `slots`, then `scalars`. The first `inputs` slots
     are read and the last is written. `params` are the scalars, and then the format's code. For a
-    `block` they end with the order of ties and with which of its tiles is wanted.
+    `block` they end with the order of ties and with which of its tiles is wanted. `variants` are the call's
+    further template arguments: for each value, of which the first is the default, the routine that runs.
     """
 
     inputs: int
@@ -74,6 +80,7 @@ class Routine:
     )  # it rewrites `inputs` adjacent slots, from the one named
     scalars: tuple[Scalar, ...] = field(default=(), kw_only=True)
     formats: tuple[Format, ...] = field(default=(), kw_only=True)
+    variants: Mapping[str, Mapping[Any, str]] = field(default_factory=dict, kw_only=True)
     approx: bool | None = field(default=None, kw_only=True)  # the call's default; None is the program's
     has_constants: bool = field(default=False, kw_only=True)  # which its init loads
     has_legacy: bool = field(default=False, kw_only=True)

@@ -11,7 +11,7 @@ from tensix_sim.numerics import bits
 from tensix_sim.numerics.bits import Words
 from tensix_sim.numerics.formats import Format, Tiles
 from tensix_sim.numerics.functions.comparisons import RELATIONS
-from tensix_sim.numerics.functions.entry import Cost, Routine, Scalar, instructions, never, stepwise
+from tensix_sim.numerics.functions.entry import MOVE, Cost, Routine, Scalar, instructions, never, stepwise
 from tensix_sim.numerics.vector_unit import SfpuMode, round_to_bf16
 
 Wholes = NDArray[np.int64]
@@ -159,6 +159,17 @@ def _extremes(name: str, function: np.ufunc, fmt: Format) -> dict[str, Routine]:
     }
 
 
+def _limited_relus(fmt: Format) -> dict[str, Routine]:
+    forms: dict[str, tuple[str, Callable[..., NDArray[Any]]]] = {
+        "relu_min": ("max(x, scalar)", np.maximum),
+        "relu_max": ("max(min(x, scalar), 0)", lambda x, limit: np.maximum(np.minimum(x, limit), 0)),
+    }
+    return {
+        f"{name}_{fmt}": _integer(f"{name}_tile_{fmt}", *form, 8, fmt, "scalar", init=f"{name}_tile_init")
+        for name, form in forms.items()
+    }
+
+
 def _binary_shift(name: str, meaning: str, shift: Callable[[Wholes, Wholes], Wholes]) -> Routine:
     return _integer(
         f"binary_{name}_shift_tile", meaning, shift, 12, _ANY, inputs=2, init="binary_shift_tile_init"
@@ -181,7 +192,6 @@ def _of_int32(
 
 
 _WITH_SCALAR = "binop_with_scalar_tile_init"
-_MOVE: dict[str, Any] = {"takes": "any", "gives": "same", "indices": "keeps", "stores": never}
 _CAST: dict[str, Any] = {"call": "typecast_tile", "meaning": "x in another format", "indices": "keeps"}
 
 INTEGERS: dict[str, Routine] = {
@@ -198,6 +208,16 @@ INTEGERS: dict[str, Routine] = {
     ),
     "fmod_int32": _integer("fmod_int32_tile", "a mod b, with a's sign", np.fmod, 80, _INT32, inputs=2),
     "gcd": _integer("gcd_tile", "gcd(a, b)", np.gcd, 230, _INT32, inputs=2),
+    "lcm": _integer("lcm_tile", "lcm(a, b)", np.lcm, 300, _INT32, inputs=2),
+    "remainder_uint32": _integer("remainder_uint32_tile", "a mod b", np.mod, 90, _UINT32, inputs=2),
+    "remainder_scalar_uint32": _integer(
+        "remainder_tile_uint32", "x mod scalar", np.mod, 80, _UINT32, "scalar"
+    ),
+    "signbit_int32": _integer("signbit_tile_int32", "the sign bit", lambda x: x < 0, 4, _INT32),
+    "identity_uint32": _integer(
+        "identity_tile_uint32", "x", np.positive, 3, _UINT32, init="identity_tile_init"
+    ),
+    **{key: entry for fmt in _ANY for key, entry in _limited_relus(fmt).items()},
     "add_scalar_int32": _of_int32("add_unary_tile", "x + scalar", np.add, "scalar", init=_WITH_SCALAR),
     "sub_scalar_int32": _of_int32("sub_unary_tile", "x - scalar", np.subtract, "scalar", init=_WITH_SCALAR),
     "rsub_scalar_int32": _integer(
@@ -237,7 +257,7 @@ INTEGERS: dict[str, Routine] = {
         meaning="x == 0",
         cost=Cost("eqz"),
         formats=(Format.FP32, Format.BF16, Format.BFP8, Format.BFP4, *_ANY),
-        **_MOVE,
+        **MOVE,
     ),
     "copy": Routine(
         1,
@@ -246,10 +266,16 @@ INTEGERS: dict[str, Routine] = {
         meaning="a copy of another slot",
         cost=instructions(3),
         slots=("dst_in", "dst_out"),
-        **_MOVE,
+        **MOVE,
     ),
     "cast_nothing": Routine(
-        1, lambda operands, params, mode: operands[0], cost=instructions(0), stores=never, **_CAST
+        1,
+        lambda operands, params, mode: operands[0],
+        cost=instructions(0),
+        takes="any",
+        gives="same",
+        stores=never,
+        **_CAST,
     ),
     "typecast_bf16": Routine(
         1, stepwise(lambda unit, x: bits.nearest_bf16(x)), cost=Cost("typecast_bf16"), **_CAST

@@ -7,7 +7,7 @@ import numpy as np
 
 from tensix_sim.numerics import bits
 from tensix_sim.numerics.formats import FACE, TILE, Tiles
-from tensix_sim.numerics.functions.entry import Cost, Routine, Scalar, never
+from tensix_sim.numerics.functions.entry import MOVE, Cost, Routine, Scalar
 from tensix_sim.numerics.vector_unit import SfpuMode
 
 ROWS = 2 * TILE
@@ -98,11 +98,13 @@ def _network(name: str, meaning: str, stages: Callable[..., Iterator[_Stage]], *
         block=True,
         scalars=scalars,
         has_constants=True,
-        takes="any",
-        gives="same",
-        indices="keeps",
-        stores=never,
+        **MOVE,
     )
+
+
+def _without_minus_zero(operands: Sequence[Tiles], params: tuple[float, ...], mode: SfpuMode) -> Tiles:
+    words = bits.words(operands[int(params[-1])])
+    return bits.floats(np.where(words == bits.SIGN, 0, words) if mode.fp32_dest else words)
 
 
 def _word(name: str, choices: range | tuple[int, ...], default: int | None = None) -> Scalar:
@@ -121,6 +123,17 @@ SORTING: dict[str, Routine] = {
         _word("start_phase", range(6), 0),
         _word("end_step", range(7), 0),
         _word("start_step", range(7), 0),
+    ),
+    "topk_zeros": Routine(
+        2,
+        _without_minus_zero,
+        call="topk_canonicalize_negzero_values",
+        meaning="both tiles of values with +0 for -0, if Dst is 32-bit",
+        cost=Cost("instruction", 8),
+        init="topk_tile_init",
+        slots=("dst",),
+        block=True,
+        **MOVE,
     ),
     "topk_merge": _network(
         "merge",
