@@ -21,7 +21,7 @@ from tensix_sim.cxx.vendor import find_vendor, include_folders
 from tensix_sim.machine.instructions import MATH, PACK, READER, UNPACK, WRITER
 
 _LINKER_SCRIPT = Path(__file__).with_name("kernel.ld")
-_MAIN = "tensix_sim_main.cpp"
+MAIN = "tensix_sim_main.cpp"
 _THREAD_DEFINES = {
     READER: {"COMPILE_FOR_NCRISC": "1", "PROCESSOR_INDEX": "1"},
     WRITER: {"COMPILE_FOR_BRISC": "1", "PROCESSOR_INDEX": "0"},
@@ -91,8 +91,8 @@ def unit_of(kernel: Kernel, thread: int, target: Target) -> Unit:
     lines += [f'#include "{name}"' for name in included]
     ours, theirs = toolchain.INCLUDE, include_folders(vendor, target.arch) if vendor else ()
     folders = str(ours), str(ours / "api"), *own_folders, *theirs, str(ours / "standalone")
-    written = compute_headers(bool(vendor)) if kernel.kind == "compute" else {}
-    return Unit(source, {**written, **kernel.headers, _MAIN: "\n".join(lines) + "\n"}, folders, vendor)
+    generated = compute_headers(bool(vendor)) if kernel.kind == "compute" else {}
+    return Unit(source, {**generated, **kernel.headers, MAIN: "\n".join(lines) + "\n"}, folders, vendor)
 
 
 def build(unit: Unit) -> Image:
@@ -109,18 +109,21 @@ def build(unit: Unit) -> Image:
     return entry.image
 
 
-def compiler_arguments(unit: Unit, folder: Path) -> list[str]:
-    """Writes the unit's files into `folder`, and gives the command that compiles them there."""
+def written(unit: Unit, folder: Path) -> list[str]:
+    """Writes the unit's files into `folder`, and gives the options that find them, then the main file."""
     for name, text in unit.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+    return [*(f"-I{include}" for include in (folder, *unit.folders)), str(folder / MAIN)]
+
+
+def compiler_arguments(unit: Unit, folder: Path) -> list[str]:
     return [
         "clang",
         *toolchain.options(),
         *("-include-pch", str(toolchain.standard_headers())),
         *("-w", "-fno-caret-diagnostics", "-fno-color-diagnostics"),
-        *(f"-I{include}" for include in (folder, *unit.folders)),
-        str(folder / _MAIN),
+        *written(unit, folder),
     ]
 
 

@@ -17,7 +17,7 @@ from tensix_sim.metal.cxx_kernels import CxxKernel, as_words
 
 def with_kernels(launch: Launch, described: Sequence[CxxKernel]) -> Launch:
     loader = Loader(launch.chip, launch.settings, None, launch.buffers, launch.placements.values())
-    kernels = [_kernel(each, launch) for each in described]
+    kernels = [kernel_of(each, launch) for each in described]
     loader.build(kernels)
     cores = {core: list(streams) for core, streams in launch.cores.items()}
     semaphores = launch.semaphores[0].address if launch.semaphores else 0
@@ -38,7 +38,7 @@ def with_kernels(launch: Launch, described: Sequence[CxxKernel]) -> Launch:
     return replace(launch, cores=in_order, strict=True)
 
 
-def _kernel(described: CxxKernel, launch: Launch) -> Kernel:
+def kernel_of(described: CxxKernel, launch: Launch) -> Kernel:
     with _blaming(described.declared):
         compile_args = tuple(as_words(described.compile_args, launch, "compile_args"))
         values = as_words(list(described.named_args.values()), launch, "named_args")

@@ -1,6 +1,5 @@
 """Runs small C++ kernels for tests."""
 
-import re
 from textwrap import dedent
 
 import pytest
@@ -48,7 +47,6 @@ def first_error(program, **options):
     return fault.value.diagnostics[0]
 
 
-def printed(capsys):
-    """DPRINT's lines, as (x, y, thread, text)."""
-    lines = re.findall(r"^\((\d+), (\d+)\) (\w+): (.*)$", capsys.readouterr().err, re.MULTILINE)
-    return [(int(x), int(y), thread, text) for x, y, thread, text in lines]
+def said(result):
+    """DPRINT's lines, without their cores and threads."""
+    return [line.partition(": ")[2] for line in result.printed]

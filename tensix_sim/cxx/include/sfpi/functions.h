@@ -94,7 +94,7 @@ TT_SIM_SFPI auto shft(
 TT_SIM_SFPI vBool is_finite(vFloat x) { return exexp_nodebias(x) < 255; }
 TT_SIM_SFPI vBool is_inf(vFloat x) { return exexp_nodebias(x) >= 255 && exman(x) == 0; }
 TT_SIM_SFPI vBool is_nan(vFloat x) { return exexp_nodebias(x) >= 255 && exman(x) != 0; }
-TT_SIM_SFPI vBool is_zero(vFloat x) { return as<vUInt>(x) << 1 == 0; }
+TT_SIM_SFPI vBool is_zero(vFloat x) { return (as<vUInt>(x) << 1) == 0; }
 TT_SIM_SFPI vBool is_neg(vFloat x) { return lz(x) == 0; }
 TT_SIM_SFPI vBool is_pos(vFloat x) { return lz(x) != 0; }
 

@@ -10,19 +10,22 @@
 #define TT_SIM_INLINE [[gnu::always_inline]] inline
 
 // A call with up to 12 arguments of 32 bits. It may read and change any memory.
-#define TT_SIM_CALL(name, ...)                                                                     \
-    ({                                                                                             \
-        [[clang::nomerge]] asm volatile(TT_SIM_TRAP(name, "zero", __VA_ARGS__) : : TT_SIM_COUNTED( \
-            TT_SIM_OPERANDS_, __VA_ARGS__)(__VA_ARGS__) : "memory");                               \
+#define TT_SIM_CALL(name, ...)                                                    \
+    ({                                                                            \
+        asm volatile(TT_SIM_TRAP(name, "zero", __VA_ARGS__)                       \
+                     :                                                            \
+                     : TT_SIM_COUNTED(TT_SIM_OPERANDS_, __VA_ARGS__)(__VA_ARGS__) \
+                     : "memory");                                                 \
     })
 
 // A call that gives a uint32_t, and touches no memory.
-#define TT_SIM_VALUE(name, ...)                                                                      \
-    ({                                                                                               \
-        uint32_t tensix_sim_result;                                                                  \
-        [[clang::nomerge]] asm volatile(TT_SIM_TRAP(name, "%[result]", __VA_ARGS__) : [result] "=r"( \
-            tensix_sim_result) : TT_SIM_COUNTED(TT_SIM_OPERANDS_, __VA_ARGS__)(__VA_ARGS__));        \
-        tensix_sim_result;                                                                           \
+#define TT_SIM_VALUE(name, ...)                                                     \
+    ({                                                                              \
+        uint32_t tensix_sim_result;                                                 \
+        asm volatile(TT_SIM_TRAP(name, "%[result]", __VA_ARGS__)                    \
+                     : [result] "=r"(tensix_sim_result)                             \
+                     : TT_SIM_COUNTED(TT_SIM_OPERANDS_, __VA_ARGS__)(__VA_ARGS__)); \
+        tensix_sim_result;                                                          \
     })
 
 // A call that gives a bool, after which memory may have changed.

@@ -20,6 +20,7 @@ constexpr uint32_t get_my_thread_id() { return 0; }
 
 // Loads always see L1 as it is, so there is no cache to drop or to switch.
 TT_SIM_INLINE void invalidate_l1_cache() { asm volatile("" ::: "memory"); }
+TT_SIM_INLINE void clobber_all_memory() { invalidate_l1_cache(); }
 template <bool enable = true>
 TT_SIM_INLINE void set_l1_data_cache() {}
 

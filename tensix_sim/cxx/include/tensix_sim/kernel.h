@@ -14,6 +14,7 @@
 
 #include "api/compile_time_args.h"
 #include "api/debug/assert.h"
+#include "api/debug/device_print.h"
 #include "api/debug/kernel_profiler.hpp"
 #include "api/debug/waypoint.h"
 #include "tensix_sim/arguments.h"

@@ -69,7 +69,7 @@ TensorAccessor(const tensor_accessor::NullTensorBindingToken&)
 
 template <typename... Args>
 auto make_tensor_accessor_tuple(const std::tuple<Args...>& args, uint32_t first_address_argument) {
-    uint32_t next = first_address_argument;
+    auto next = static_cast<int>(first_address_argument);
     return std::apply(
         [&](const auto&... each) {
             return std::tuple{TensorAccessor(each, get_arg_val<uint32_t>(next++))...};
