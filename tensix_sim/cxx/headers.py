@@ -8,7 +8,7 @@ from tensix_sim.numerics.functions.custom import CUSTOM
 _BY_HAND = ("typecast_tile", "mask_tile", "mask_posinf_tile", "div_unary_tile", "copy_dest_values")
 """These are in tensix_sim/compute/own_sfpu.h."""
 VENDOR_ROUTINES = tuple(
-    routine for name, routine in ROUTINES.items() if name not in CUSTOM and routine.call not in _BY_HAND
+    routine for name, routine in ROUTINES.items() if name not in CUSTOM and routine.call not in _BY_HAND and not routine.block
 )
 
 _ALWAYS_THERE = """

@@ -142,6 +142,7 @@ class SfpuLibrary(StrEnum):
 
     CURRENT = "current"
     TTNN_063 = "ttnn-0.63"
+    INSTALLED = "installed"  # traced from the source of the user's own ttnn
 
     @classmethod
     def parse(cls, text: str) -> "SfpuLibrary":

@@ -124,7 +124,7 @@ def _row_plan(name: str, program: isa.RowProgram, input_shapes: Shapes, chip: Ch
     formats = {name: tensor.format for name, tensor in bound.tensors.items()}
     plan = Plan(
         name,
-        prepare_all(compiled.launches, chip) if compiled else [],
+        list(map(_with_sfpu_library, prepare_all(compiled.launches, chip))) if compiled else [],
         {
             name: Declared(tensor.shape, tensor.format, tensor.default)
             for name, tensor in bound.inputs.items()
@@ -179,7 +179,8 @@ def _kernel_plan(
     overridden = _overridden_settings(options)
     with users_code(file):
         programs = as_programs(build(**arguments))
-        launches = list(map(_with_cxx_kernels, prepare_all(programs, chip, **overridden), programs))
+        prepared = map(_with_sfpu_library, prepare_all(programs, chip, **overridden))
+        launches = list(map(_with_cxx_kernels, prepared, programs))
     inputs, outputs = declared_tensors(launches)
     first = launches[0]
     settings = {name: getattr(first.settings, name) for name in first.settings.__struct_fields__}
@@ -192,6 +193,14 @@ def _kernel_plan(
         sources_of(launches),
         _users_reference(reference, inputs, outputs, file) if reference else None,
     )
+
+
+def _with_sfpu_library(launch: Launch) -> Launch:
+    if launch.settings.sfpu_library is SfpuLibrary.INSTALLED:
+        from tensix_sim.cxx.sfpi.installed import use_installed_functions  # the others do without its imports
+
+        use_installed_functions(launch)
+    return launch
 
 
 def _with_cxx_kernels(launch: Launch, program: metal.Program) -> Launch:

@@ -50,7 +50,7 @@ def _arithmetic(result: Result, options: Settings) -> Iterator[dict[str, Any]]:
     yield from ({"fidelity": fidelity} for fidelity in Fidelity if fidelity.phases > lowest)
     if options.get("approx"):
         yield {"approx": None}
-    if result.config["sfpu_library"] != SfpuLibrary.CURRENT:
+    if result.config["sfpu_library"] == SfpuLibrary.TTNN_063:
         yield {"sfpu_library": SfpuLibrary.CURRENT}
 
 

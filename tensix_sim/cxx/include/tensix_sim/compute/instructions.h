@@ -33,8 +33,6 @@ namespace tensix_sim {
 #define TTI_SEMWAIT(stalled, selected, condition) TT_SIM_CALL(tensix_semaphore_wait, selected, condition)
 #define TTI_SEMGET(selected) TT_SIM_CALL(tensix_semaphore_get, selected)
 
-#define DISABLE_SFPLOADMACRO 1
-
 #include "ckernel.h"
 #include "tensor_shape.h"
 

@@ -1,0 +1,1 @@
+"""How much of an installation's SFPU code runs, and how close its bits and its cycles are."""
