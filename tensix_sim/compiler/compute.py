@@ -11,7 +11,7 @@ from tensix_sim.compiler.kernel import Kernel
 from tensix_sim.compiler.loops import blocks, counted, hand_to_packer
 from tensix_sim.compiler.passes import Pass, Run, Sweep
 from tensix_sim.compiler.plan import Buffer, Held
-from tensix_sim.compiler.units import LEAVE_REDUCE, Need, Units, pack_format
+from tensix_sim.compiler.units import LEAVE_REDUCE, Need, Units, clamping, pack_format
 from tensix_sim.numerics import Format
 
 
@@ -26,11 +26,13 @@ class Compute(Kernel):
         self._units = Units(src_a, src_b, out)
         self._wait([plan.scalers[scaler] for scaler in self.scalers()])
         self._units.before_loop([n for each in own for n in self._needs(each) + _ending(each)])
+        if len(own) == 1 and first.clamps:
+            tt.pack_relu_config(True)
         for _ in self.rows():
             for zone, passes in groupby(own, key=lambda each: each.value.zone):
                 with tt.zone(zone) if zone else nullcontext():
                     for each in passes:
-                        with self.at(each.value.line):
+                        with self.at(each.value.line), clamping(each.clamps and len(own) > 1):
                             self._pass(each)
 
     @cached_property

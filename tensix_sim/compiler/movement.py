@@ -131,4 +131,4 @@ def _make_scaler(scaler: Scaler, cb: tt.CircularBuffer) -> None:
     if scaler.columns == TILE:
         tt.generate_reduce_scaler(cb, 1.0)
     else:
-        tt.generate_padding_mask(cb, cols=scaler.columns)
+        tt.generate_padding_mask(cb, cols=scaler.columns, as_scaler=True)

@@ -42,13 +42,17 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """An SFPU reduction keeps its total in slot 0: `start` sets it, `fold` adds a tile, `finish` ends."""
+    """An SFPU reduction keeps its total in slot 0: `start` sets it, `fold` adds a tile, `finish` ends.
+
+    If it `clamps`, its last operation is a relu that the packer applies.
+    """
 
     value: Value
     runs: tuple[Run, ...]
     start: Action | None = None
     fold: Sfpu | None = None
     finish: Action | None = None
+    clamps: bool = False
 
     @property
     def reduces(self) -> bool:
@@ -81,8 +85,10 @@ def pass_for(value: Value, fused: Fused, approx: bool) -> Pass:
     """The pass that computes a value which is neither a load nor a matmul."""
     if value.op in FPU_REDUCTIONS:
         return Pass(value, _fpu_runs(value))
-    parts = (value.whole(),) if value.is_tilewise else value.args
     chain = _Chain(value, fused, approx)
+    if _packer_clamps(value, fused):
+        return Pass(value, (Run(tuple(chain.sweeps(value.args[0]))),), clamps=True)
+    parts = (value.whole(),) if value.is_tilewise else value.args
     runs = (Run(tuple(sweep for part in parts for sweep in chain.sweeps(part))),)
     if value.op not in SFPU_REDUCTIONS:
         return Pass(value, runs)
@@ -94,6 +100,13 @@ def pass_for(value: Value, fused: Fused, approx: bool) -> Pass:
         sfpu(fold, value, (), (), approx),
         sfpu(finish, value, (0,), (), approx),
     )
+
+
+def _packer_clamps(value: Value, fused: Fused) -> bool:
+    """As in ttnn, for a relu on the end of other work. It zeroes a negative NaN, so exact work avoids it."""
+    if value.op != "relu" or value.precision == "fp32":
+        return False
+    return value.args[0].value in fused or value.args[0].value.op == "matmul"
 
 
 def _fpu_runs(value: Value) -> tuple[Run, ...]:

@@ -1,6 +1,7 @@
 """Tracks how the compute units are set up, so that an init or a format is set only when it changes."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -42,6 +43,16 @@ def multiplying(left: tt.CircularBuffer, right: tt.CircularBuffer, transpose: bo
 def reducing(op: str, data: tt.CircularBuffer, scaler: tt.CircularBuffer) -> list[Need]:
     out = data  # an init leaves the packer's format alone, so any buffer will do
     return [*source_formats(data, scaler), fpu_init(tt.reduce_init, (op, "row"), data, scaler, out)]
+
+
+@contextmanager
+def clamping(is_wanted: bool) -> Iterator[None]:
+    """The packer applies a relu meanwhile."""
+    if is_wanted:
+        tt.pack_relu_config(True)
+    yield
+    if is_wanted:
+        tt.pack_relu_config(False)
 
 
 LEAVE_REDUCE = Need("fpu", "no operation", tt.reduce_uninit)

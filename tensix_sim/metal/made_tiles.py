@@ -73,15 +73,24 @@ def generate_bcast_col_scalar(cb: CircularBuffer, value: float) -> None:
 
 
 def generate_padding_mask(
-    cb: CircularBuffer, *, rows: int = TILE, cols: int = TILE, real: float = 1.0, padding: float = 0.0
+    cb: CircularBuffer,
+    *,
+    rows: int = TILE,
+    cols: int = TILE,
+    real: float = 1.0,
+    padding: float = 0.0,
+    as_scaler: bool = False,
 ) -> None:
     """Reserve, fill and push a tile that is `real` in its first `rows` x `cols` and `padding` elsewhere.
 
     The defaults suit `mask_tile` or a multiply; `real=0, padding=-inf` gives a mask to add before a max.
+    With `as_scaler` only the first row of each face is stored, which is all that `reduce_tile` reads.
     """
     tile = np.full((TILE, TILE), padding, np.float32)
     tile[:rows, :cols] = real
-    _generate("generate_padding_mask", cb, tile, None)
+    if as_scaler:
+        tile[np.arange(TILE) % FACE > 0] = 0
+    _generate("generate_padding_mask", cb, tile, 2 * TILE if as_scaler else None)
 
 
 __all__ = calls_of(__name__)

@@ -68,6 +68,14 @@ def test_causal_attention_skips_nearly_half_of_the_scores_and_loads_cores_alike(
     assert max(work) < 1.05 * min(work)
 
 
+def test_a_last_round_of_causal_pairs_is_parted():
+    program = attention(1, 5, 64, 64, 32, causal=True)
+    (launch,) = compiled(program, grid=(4, 1)).launches
+    work = [streams[2].executed for streams in recorded_streams(launch).values()]
+    assert max(work) < 1.7 * min(work)
+    np.testing.assert_array_equal(run(program, grid=(4, 1)).outputs["y"], run(program).outputs["y"])
+
+
 def test_decode_reads_the_cache_once_on_many_cores():
     result = compiled(attention(8, 4, 1, 4096, 128, cache="bfp8"), grid=(8, 8))
     assert len(recorded_streams(result.launches[0])) == 64

@@ -77,6 +77,8 @@ def linear(rows, k, n, after="", fidelity="", out="bf16"):
 EPILOGUES = {
     "bias": "vec.add v0, v0, v1",
     "bias, activation, residual": "vec.add v0, v0, v1 | map.silu v0, v0 | vec.add v0, v2, v0",
+    "relu": "map.relu v0, v0",
+    "bias, relu": "vec.add v0, v0, v1 | map.relu v0, v0",
     "scalar": "vecscalar.mul v0, v0, s0",
     "square": "vec.mul v0, v0, v0",
 }

@@ -88,3 +88,18 @@ def test_intermediates_stay_in_l1_between_launches_if_they_fit():
 
     assert places(64) == {"l1"}
     assert places(1 << 16) == {"dram"}
+
+
+@pytest.mark.parametrize("after", ["", "| vec.sub v0, v1, v0 | sum s0, v0 | vecscalar.add v0, v1, s0"])
+def test_the_packer_applies_a_relu_that_ends_a_chain(after):
+    body = f"map.neg v1, v0 | vec.add v1, v1, v1 | map.relu v0, v1 | map.neg v1, v0 {after} | store y, v0"
+    program = one_to_one(body, 70, 100)
+    assert executed(compiled(program), "relu_tile") == 0
+    assert run(program).accuracy["y"].rel_rms < 0.01
+
+
+def test_a_crowd_of_cores_streams_short_blocks():
+    def barriers(grid):
+        return executed(compiled("exp", {"rows": 2048, "cols": 1024}, grid=grid), "noc_async_read_barrier")
+
+    assert (barriers((4, 4)), barriers((8, 8))) == (2048 // 8, 2048 // 2)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from tensix_sim import metal as tt
-from tensix_sim.compiler.attention.plan import CAUSAL_MASKS, AttentionPlan, Share, Step
+from tensix_sim.compiler.attention.plan import AttentionPlan, Share, Step
 from tensix_sim.compiler.blockwise import BlockKernel, Pages
 from tensix_sim.compiler.loops import blocks, counted, hand_to_packer, subblocks
 from tensix_sim.compiler.units import (
@@ -134,7 +134,7 @@ class AttentionCompute(BlockKernel):
         self.pop("mask")
 
     def _hide_later_keys(self, step: Step) -> None:
-        for number in range(CAUSAL_MASKS):
+        for number in range(self._problem.causal_masks):
             if pages := [row * step.width + column for row, column, own in step.masked if own == number]:
                 self.units.require(copying(self.cb["causal"]))
                 tt.tile_regs_acquire()

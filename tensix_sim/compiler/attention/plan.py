@@ -20,8 +20,6 @@ from tensix_sim.numerics import TILE, Format, ceil_div
 _SIZES = ((8, 16), (8, 8), (4, 16), (4, 8), (2, 8), (1, 8), (1, 4), (1, 2), (1, 1))
 """Rows and keys of a step, in tiles, best first. More rows read keys less often; more keys rescale less."""
 
-CAUSAL_MASKS = 3  # for the diagonal's two tiles, and for those past it
-
 
 class Chunk(NamedTuple):
     """`height` rows of tiles, `offset` into their head, against the `keys` of span number `span`."""
@@ -156,10 +154,7 @@ class AttentionPlan:
         for row in range(chunk.height) if problem.head_length > 1 else ():
             diagonal = problem.diagonal(chunk.offset + row % tiles_in(problem.head_length)) - key
             for column in range(max(diagonal, 0), width):
-                past = column - diagonal
-                masked.append(
-                    (row, column, past if past <= bool(problem.diagonal_shift) else CAUSAL_MASKS - 1)
-                )
+                masked.append((row, column, min(column - diagonal, problem.causal_masks - 1)))
         is_ragged = (key + width) * TILE > problem.seq_length
         return Step(key, width, key == chunk.keys.start, is_ragged, tuple(masked))
 
@@ -211,7 +206,7 @@ class AttentionPlan:
         buffers |= {role: Buffer(role, problem.value.format, *size) for role, size in working.items()}
         buffers["scaler"] = Buffer("scaler", problem.value.format, 1)
         if problem.head_length > 1:
-            buffers["causal"] = Buffer("causal", Format.BF16, CAUSAL_MASKS)
+            buffers["causal"] = Buffer("causal", Format.BF16, problem.causal_masks)
         if problem.queries.length % TILE:
             buffers["keys_edge"] = Buffer("keys.edge", problem.keys.format, width)
         if problem.seq_length % TILE:

@@ -119,6 +119,11 @@ class Problem:
         return row + (self.seq_length - self.head_length) // TILE
 
     @property
+    def causal_masks(self) -> int:
+        """One for each tile that the diagonal crosses, and one for the tiles past it."""
+        return 2 + bool(self.diagonal_shift)
+
+    @property
     def diagonal_shift(self) -> int:
         """The last column of that tile that its first row sees. Past 0, the diagonal crosses two tiles."""
         return (self.seq_length - self.head_length) % TILE

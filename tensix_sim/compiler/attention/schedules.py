@@ -8,7 +8,7 @@ import numpy as np
 from tensix_sim import metal as tt
 from tensix_sim.base.diagnostics import Location, bad_input
 from tensix_sim.compiler.attention.compute import HIDDEN, AttentionCompute
-from tensix_sim.compiler.attention.plan import CAUSAL_MASKS, AttentionPlan, Share, Step, Task, plan_attention
+from tensix_sim.compiler.attention.plan import AttentionPlan, Share, Step, Task, plan_attention
 from tensix_sim.compiler.attention.problem import Problem
 from tensix_sim.compiler.graph import View
 from tensix_sim.compiler.loops import counted, read_block
@@ -78,11 +78,11 @@ class _Mover:
         if cb := self._cb.get("first_column"):
             tt.generate_bcast_col_scalar(cb, 1.0)
         if cb := self._cb.get("causal"):
-            tt.cb_reserve_back(cb, CAUSAL_MASKS)
-            for number in range(CAUSAL_MASKS):
+            tt.cb_reserve_back(cb, cb.pages)
+            for number in range(cb.pages):
                 is_seen = np.tri(TILE, k=self._problem.diagonal_shift - number * TILE, dtype=bool)
                 tt.l1_write_tile(tt.get_write_ptr(cb) + number * cb.page_bytes, np.where(is_seen, 0, HIDDEN))
-            tt.cb_push_back(cb, CAUSAL_MASKS)
+            tt.cb_push_back(cb, cb.pages)
 
 
 class _AttentionStage:

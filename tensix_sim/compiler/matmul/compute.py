@@ -9,7 +9,7 @@ from tensix_sim.compiler.blockwise import BlockKernel, Pages
 from tensix_sim.compiler.loops import blocks, counted, hand_to_packer, subblocks
 from tensix_sim.compiler.matmul.plan import Block, MatmulPlan
 from tensix_sim.compiler.matmul.sharing import Share
-from tensix_sim.compiler.units import Units, multiplying, pack_format
+from tensix_sim.compiler.units import Units, clamping, multiplying, pack_format
 from tensix_sim.numerics import TILE
 
 
@@ -46,7 +46,8 @@ class MatmulCompute(BlockKernel):
             self._sum_over_k(block)
             self.push(*sums)
             if plan.has_sums:
-                self._finish(block)
+                with clamping(bool(self._product.epilogue and self._product.epilogue.clamps)):
+                    self._finish(block)
         self.push(*in_place.keys() & {"out"})
 
     def _pages(self, role: str, block: Block, column: tt.Index, stride: int) -> Pages:
