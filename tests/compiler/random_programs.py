@@ -125,7 +125,7 @@ class Draft:
                     f"colreduce.{kind}", n, self.tensor("input", *groups, self.pick(*self.widths), n, fmt=fmt)
                 )
             case "scratch":
-                stored = self.tensor("scratch", *groups, rows, n)
+                stored = self.tensor("scratch", *groups, rows, n, fmt="fp32" if self.exact else None)
                 self.body.append(f"store {stored}, {a}")
                 self.new_vector(f"colreduce.{kind}", n, stored)
             case "gather":
