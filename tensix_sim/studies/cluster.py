@@ -64,7 +64,7 @@ def _failure(message: str, cause: Exception | None = None) -> BadInput:
 
 
 def _attempt(trial: Trial, parcel: bytes) -> Outcome:
-    opened: tuple[Subject, dict[str, str]] = pickle.loads(parcel)
+    opened: tuple[Subject, dict[str, bytes]] = pickle.loads(parcel)
     subject, sources = opened
     with _ONE_AT_A_TIME:
         if not sources:
@@ -74,13 +74,15 @@ def _attempt(trial: Trial, parcel: bytes) -> Outcome:
 
 
 @contextmanager
-def _laid_out(sources: dict[str, str]) -> Iterator[Path]:
+def _laid_out(sources: dict[str, bytes]) -> Iterator[Path]:
     """The kernel's files in a folder of their own. The worker forgets them again: it may serve many users."""
     with tempfile.TemporaryDirectory() as temporary:
-        folder, known = Path(temporary).resolve(), set(sys.modules)
+        depth = max(Path(name).parts.count("..") for name in sources)  # C++ may lie above the kernel
+        folder, known = Path(temporary).resolve().joinpath(*["kernel"] * depth), set(sys.modules)
+        folder.mkdir(parents=True, exist_ok=True)
         for name, text in sources.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
+            (folder / name).write_bytes(text)
         try:
             yield folder / next(iter(sources))
         finally:

@@ -13,6 +13,7 @@ import msgspec
 from tensix_sim import isa
 from tensix_sim.base.diagnostics import BadInput, Location, bad_input
 from tensix_sim.base.files import locked, require_writable
+from tensix_sim.device.capture import Capture
 from tensix_sim.run.options import Options
 from tensix_sim.studies.model_subject import MODEL_OPTIONS, ModelSubject
 from tensix_sim.studies.sources import kernel_sources
@@ -50,9 +51,11 @@ def study_digest(subject: Subject, accuracy: bool) -> str | None:
         rest = {name: value for name, value in subject.options.items() if name not in own}
         return digest([subject.model, own, Options.of(**rest), _simulator_digest()])
     program = subject.program
-    if not isinstance(program, Path | isa.RowProgram):
+    if not isinstance(program, Path | isa.RowProgram | Capture):
         return None
-    text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
+    text: object = program
+    if not isinstance(program, Capture):
+        text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
     arrays = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in subject.arrays.items()}
     return digest([text, arrays, Options.of(**subject.options), accuracy, _simulator_digest()])
 

@@ -1,5 +1,6 @@
 """What a run leaves behind: always a summary, and on request every event."""
 
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,8 @@ class TensorInfo(Struct):
     format: str
     shape: tuple[int, ...]
     memory: str
-    tiles: int
+    tiles: int  # its pages, which for a row-major tensor are its rows
+    layout: str = "tile"
 
 
 class ThreadSpan(Struct, array_like=True):
@@ -148,7 +150,7 @@ class Summary(Struct):
 
 
 class InstructionInfo(Struct, frozen=True):
-    """A recorded instruction. `kind` is its class in `metal.instructions`, and `unit` does its work."""
+    """A recorded instruction. `kind` is its class in `machine.instructions`, and `unit` does its work."""
 
     launch: int
     kind: str
@@ -216,3 +218,7 @@ class Trace(Struct):
     def source_line(self, file: str, line: int) -> str:
         """The text of a line without its indentation; empty if the source is not known."""
         return "".join(self.sources.get(file, "").split("\n")[line - 1 : line]).strip()
+
+    def line_name(self, file: str, line: int) -> str:
+        """With its file, where the run has several."""
+        return f"{PurePath(file).name}:{line}" if len(self.sources) > 1 else f"line {line}"

@@ -1,6 +1,7 @@
 """The difference between two runs, for the terminal."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from rich.console import Console
 from rich.table import Table
@@ -43,9 +44,14 @@ def print_difference(out: Console, found: Difference) -> None:
     _print_rows(out, threads, rows)
     rows = [[plain(each.thread), plain(each.reason), *cells(each.cycles)] for each in found.stalls]
     _print_rows(out, table("thread", "stall", "A", "B", "change", left=2), rows)
+    # A line that only the first run has may be in a file that was renamed since.
+    several_files = len({line.file for line in found.lines if line.line_b}) > 1
     rows = [
         [
-            plain(" -> ".join(str(number or "none") for number in dict.fromkeys((line.line_a, line.line_b)))),
+            plain(
+                f"{PurePath(line.file).name}:" * several_files
+                + " -> ".join(str(number or "none") for number in dict.fromkeys((line.line_a, line.line_b)))
+            ),
             plain(line.text[:_SOURCE_WIDTH]),
             plain(line.thread),
             delta(line.busy),

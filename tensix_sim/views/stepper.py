@@ -18,6 +18,7 @@ from tensix_sim.views.words import absences, printable, waiting_for
 _TILE_SIDE, _CORNER = 32, 8
 _MOST_PAGES = 16
 _CONTEXT_LINES = 3
+_LINE_WIDTH = len("line 100")
 _PAGE_FORMS = {"free": "{}", "filling": "({})", "ready": "[{}]"}
 _PAGE_KEY = "[x3] ready, (x3) being filled, . free; x3 is tile 3 of x, and x3' is computed from it"
 _SHORT = {"": "step", "s": "step", "b": "back", "q": "quit", "exit": "quit", "?": "help"}
@@ -78,8 +79,7 @@ class Stepper:
             if info.line == line and info.file.endswith(file)
         }
         if not wanted:
-            lines = sorted({info.line for info in self._trace.instructions}, key=lambda n: abs(n - line))
-            raise bad_input("bad-command", f"no instruction is on line {place}", f"try line {lines[0]}")
+            raise bad_input("bad-command", f"no instruction is on line {place}", self._nearest(file, line))
         events = self._events
         found = self._next(range(len(THREADS)), lambda event: events.instruction[event] in wanted)
         return f"Line {place} does not run again." if found is None else self._go(events.start[found])
@@ -119,7 +119,11 @@ class Stepper:
         heading = f"cycle {self.time:,} of {summary.cycles:,}, core {core.x},{core.y}"
         if len(summary.launches) > 1:
             heading += f", launch {self._replay.launch_at(self.time) + 1} of {len(summary.launches)}"
-        return "\n".join([heading, *(f"  {name:<7}{self._doing(n)}" for n, name in enumerate(THREADS))])
+        current = (self._replay.event_at(thread, self.time) for thread in range(len(THREADS)))
+        width = max([_LINE_WIDTH, *(len(self._place(event)) for event in current if event is not None)])
+        return "\n".join(
+            [heading, *(f"  {name:<7}{self._doing(n, width)}" for n, name in enumerate(THREADS))]
+        )
 
     def do_buffers(self) -> str:
         """buffers: the pages of each circular buffer"""
@@ -215,16 +219,22 @@ class Stepper:
         )
         return min((event for event in firsts if event is not None), key=start.__getitem__, default=None)
 
+    def _nearest(self, file: str, line: int) -> str:
+        """The fix for a line that nothing is on."""
+        infos = [info for info in self._trace.instructions if info.file.endswith(file)]
+        if not infos:
+            return suggest(file, [PurePath(each).name for each in self._trace.sources])
+        near = min(infos, key=lambda info: abs(info.line - line))
+        return f"try line {self._trace.line_name(near.file, near.line).removeprefix('line ')}"
+
     def _stores(self) -> CoreStores:
         return self._replay.stores[self._replay.launch_at(self.time)]
 
     def _place(self, event: int) -> str:
         info = self._replay.info(event)
-        return (
-            f"{PurePath(info.file).name}:{info.line}" if len(self._trace.sources) > 1 else f"line {info.line}"
-        )
+        return self._trace.line_name(info.file, info.line)
 
-    def _doing(self, thread: int) -> str:
+    def _doing(self, thread: int, width: int) -> str:
         events = self._events
         if (event := self._replay.event_at(thread, self.time)) is None:
             return self._idleness(thread)
@@ -234,7 +244,7 @@ class Stepper:
         else:
             tile = self._replay.carried.get(event)
             doing = self._replay.info(event).text + (f" on {tile.label}" if tile else "")
-        return f"{self._place(event):<8} {doing}, {until}"
+        return f"{self._place(event):<{width}} {doing}, {until}"
 
     def _idleness(self, thread: int) -> str:
         """Within the present launch, since every launch starts the threads afresh."""

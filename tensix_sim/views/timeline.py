@@ -85,8 +85,9 @@ def _legend(entries: list[str], width: int) -> list[str]:
 def _waits(trace: Trace, events: Events, own: list[int]) -> str:
     if own[-1] in trace.hung:
         wanted = waiting_for(trace.stall_reasons[events.stall[own[-1]]])
-        line = trace.instructions[events.instruction[own[-1]]].line
-        return f"hangs at line {line} from cycle {events.start[own[-1]]:,}, waiting for {wanted}"
+        info = trace.instructions[events.instruction[own[-1]]]
+        place = trace.line_name(info.file, info.line)
+        return f"hangs at {place} from cycle {events.start[own[-1]]:,}, waiting for {wanted}"
     stalls: Counter[int] = Counter()
     for event in own:
         if events.stall[event] != NONE:

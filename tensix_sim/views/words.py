@@ -4,7 +4,7 @@ import re
 
 from tensix_sim.analysis.accuracy import Accuracy
 from tensix_sim.run.bundled import FOLDER
-from tensix_sim.trace.model import MAX_KEPT_TILES, Summary, Trace
+from tensix_sim.trace.model import MAX_KEPT_TILES, Trace
 
 _WAITS = {
     "cb_full": "room in buffer '{}'",
@@ -98,12 +98,13 @@ def verdict(trace: Trace) -> str:
     """What limits a run, in one sentence."""
     if any(found.code == "deadlock" for found in trace.diagnostics):
         return "The run hangs, so its cycles count only up to the hang."
-    return _bottleneck_sentence(trace.summary)
+    return _bottleneck_sentence(trace)
 
 
-def _bottleneck_sentence(summary: Summary) -> str:
+def _bottleneck_sentence(trace: Trace) -> str:
+    summary = trace.summary
     parts = [
-        (cycles, what, line.line)
+        (cycles, what, line.line, line.file)
         for line in summary.lines
         if line.thread == summary.bottleneck
         for what, cycles in [
@@ -117,9 +118,9 @@ def _bottleneck_sentence(summary: Summary) -> str:
     ]
     if not parts:
         return "No thread did any work."
-    totals = {what: sum(part[0] for part in parts if part[1] == what) for _, what, _ in parts}
+    totals = {what: sum(part[0] for part in parts if part[1] == what) for _, what, *_ in parts}
     main = max(totals, key=totals.__getitem__)
-    line = max(part for part in parts if part[1] == main)[2]
+    *_, line, file = max(part for part in parts if part[1] == main)
     share = totals[main] / summary.cycles
-    limit = thread_name(summary.bottleneck)
-    return f"The limit is {limit}: it spends {share:.0%} of the run {main}, most at line {line}."
+    limit, place = thread_name(summary.bottleneck), trace.line_name(file, line)
+    return f"The limit is {limit}: it spends {share:.0%} of the run {main}, most at {place}."

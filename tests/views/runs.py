@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pytest
 
 from tensix_sim import metal as tt
 from tensix_sim import simulate
@@ -45,6 +46,41 @@ def write_marked_up_kernel(folder):
     path = folder / "<img src=x onerror=hit=1>[bold].py"
     path.write_text(text.replace("tt.relu_tile(0)", zoned), encoding="utf-8")
     return path
+
+
+CXX_PROGRAM = """
+from tensix_sim import metal as tt
+
+def build(depth: int = 2):
+    p = tt.Program()
+    x, y = p.input("x", "bf16", (32, 128)), p.output("y", "bf16", (32, 128))
+    a, b = (p.circular_buffer(name, "bf16", pages=depth) for name in ("in", "out"))
+    for kind, name, cb, tensor in (("reader", "read", a, x), ("writer", "write", b, y)):
+        compile_args = [cb, *tt.accessor_args(tensor)]
+        p.kernel(kind, f"../kernels/{name}_tiles.cpp", compile_args=compile_args, runtime_args=[tensor, 4])
+    p.kernel("compute", "../kernels/relu.cpp", compile_args=[a, b], runtime_args=[4])
+    return p
+"""
+
+
+def write_cxx_program(folder):
+    """ReLU of four tiles in C++, with a zone on line 18 of relu.cpp that a header of its own defines."""
+    pytest.importorskip("ziglang", reason="needs the cxx extra")
+    texts = {
+        "host/relu.py": CXX_PROGRAM,
+        "kernels/detail/zone.h": '#include "tools/profiler/kernel_profiler.hpp"\n#define WORK "work"\n',
+    }
+    for name in ("read_tiles", "relu", "write_tiles"):
+        texts[f"kernels/{name}.cpp"] = (FOLDER / "kernels" / "cxx" / f"{name}.cpp").read_text()
+    texts["kernels/relu.cpp"] = (
+        texts["kernels/relu.cpp"]
+        .replace("\nvoid kernel_main", '#include "detail/zone.h"\n\nvoid kernel_main')
+        .replace("copy_tile(in", "DeviceZoneScopedN(WORK);\n        copy_tile(in")
+    )
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder / "host" / "relu.py"
 
 
 def find(trace, thread, kind, stalled=False):

@@ -140,3 +140,16 @@ def test_shares_are_rounded_as_in_the_terminal(show):
 def test_a_view_of_a_reference_run_is_refused_by_its_own_flag(flag):
     refused = tensix_sim(f"run exp --reference {flag}")
     assert refused.status == 2 and f"{flag.split()[0]} cannot apply with --reference" in refused.err
+
+
+def test_the_source_follows_a_thread_into_each_file_of_a_cxx_program(show, tmp_path):
+    trace = simulate(runs.write_cxx_program(tmp_path), trace=True).trace
+    page = show(trace)
+    for kind, text in (("Write", "write_page"), ("Sfpu", "relu_tile(0)")):
+        page.evaluate(
+            "(kind) => visit(events.core.findIndex((_, e) => instructionOf(e).kind === kind))", kind
+        )
+        frame, line = (page.locator(each).bounding_box() for each in ("#source", "#source .pointed"))
+        assert text in page.inner_text("#source .pointed")
+        assert frame["y"] < line["y"] < frame["y"] + frame["height"] - line["height"]
+    assert page.evaluate("state.core.zones[2].map((zone) => zone[2])") == ["work"] * 4

@@ -54,7 +54,7 @@ class Source {
     const most = core.lines.reduce((largest, [, , work]) => Math.max(largest, work), 1);
     const blamed = new Set(run.diagnostics.map(lineKey));
     const recorded = new Set(run.instructions.map(lineKey));
-    const tables = run.sources.map(({ file, lines, omitted }) => {
+    const files = run.sources.map(({ file, lines, omitted }) => {
       const name = omitted ? `${file} (${plural(omitted, "line")} left out)` : file;
       const heading = tableRow("th", ["work", "wait", "", "", name]);
       const rows = lines.map(([line, text]) => {
@@ -64,12 +64,12 @@ class Source {
         this.#rows.set(key, row);
         return row;
       });
-      return element("table", {}, element("thead", {}, heading), element("tbody", {}, rows));
+      return element("tbody", {}, heading, rows);
     });
     byId("source").replaceChildren(
-      ...(tables.length
-        ? tables
-        : [element("p", { class: "tab muted" }, "This program has no source text.")]),
+      files.length
+        ? element("table", {}, files)
+        : element("p", { class: "tab muted" }, "This program has no source text."),
     );
   }
 
