@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Generic
 
+from mypy_extensions import mypyc_attr
+
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.rings import SRC_BANKS, Mailbox, Ring, Token
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from tensix_sim.machine.values.units import DataPath
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class CoreState(Generic[Token]):
     def __init__(self, launch: Launch, place: tuple[int, int], token: Token) -> None:
         """`token` comes with the pages that are free from the start."""
@@ -28,6 +31,7 @@ class CoreState(Generic[Token]):
         self.mailboxes: dict[tuple[int, int], Mailbox[Token]] = defaultdict(lambda: Mailbox(token))
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class ThreadState:
     """Each RISC-V core keeps its own copy of every buffer's pointers, and sets up its own unit."""
 
@@ -37,7 +41,7 @@ class ThreadState:
         self.core, self.number, self.variables = core, number, variables
         self.data = data  # None where values are not followed
         # By buffer, in pages from its start; `packed` counts from the write pointer.
-        self.write_page, self.read_page, self.packed = ([0] * len(core.rings) for _ in range(3))
+        self.write_page, self.read_page, self.packed = [[0] * len(core.rings) for _ in range(3)]
         self.dst_base = 0  # the first slot of the Dst section that it has, or will have next
         self.formats: dict[str, tuple[Format, ins.Instr]] = {}  # of src_a, src_b and pack, and who set each
         self.startup_formats: list[Format] | None = []  # None between a start-up and its formats
@@ -45,6 +49,14 @@ class ThreadState:
         self.pack_modes: dict[str, ins.PackMode] = {}
         self.accumulating = False  # the packer adds to what L1 holds
         self.decoded: dict[Any, Any] = {}  # what instructions do under this set-up
+        self._decoded_by_set_up: dict[tuple[object, ...], dict[Any, Any]] = {}
+
+    def set_up_changed(self) -> None:
+        """A kernel goes back and forth between a few set-ups, so what was decoded under each is kept."""
+        formats = tuple([(unit, by.index) for unit, (_, by) in self.formats.items()])
+        modes = tuple([mode.index for mode in self.pack_modes.values()])
+        key = formats, modes, tuple(self.startup_formats or ())
+        self.decoded = self._decoded_by_set_up.setdefault(key, {})
 
     def pointers(self, write: bool) -> list[int]:
         return self.write_page if write else self.read_page

@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import TypeVar
 
+from mypy_extensions import mypyc_attr
+
 from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions import Instr, Load, Sfpu, Site
@@ -26,6 +28,7 @@ class ThreadFault(Exception):
         self.diagnostic = diagnostic
 
 
+@mypyc_attr(native_class=False)
 @dataclass(slots=True)
 class Loop:
     count: int
@@ -78,6 +81,7 @@ def _origin(instr: Instr) -> tuple[Site, str]:
     return instr.site, repr(instr.params) if isinstance(instr, Sfpu) and instr.params else ""
 
 
+@mypyc_attr(native_class=False)
 class Stream:
     """One thread's instructions on one core. It is false if the thread has nothing to do."""
 
@@ -108,6 +112,7 @@ class Stream:
         )
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Cursor:
     """A thread's place in its stream. The counters are plain data: raising one skips iterations."""
 
@@ -145,7 +150,7 @@ class Cursor:
         self.loops.append(loop)
         variables[slot] = 0
         while variables[slot] < count:
-            if self.on_iteration:
+            if self.on_iteration is not None:
                 self.on_iteration(loop)
             yield body
             variables[slot] += 1

@@ -55,7 +55,7 @@ class SetFormats(Instr):
                 thread.formats[unit] = fmt, self
         if thread.startup_formats is None:
             thread.startup_formats = [fmt for fmt, _ in thread.formats.values()]
-        thread.decoded.clear()
+        thread.set_up_changed()
 
 
 @dataclass(slots=True)
@@ -92,4 +92,4 @@ class PackMode(Instr):
     def apply(self, thread: ThreadState) -> None:
         thread.pack_modes[self.setting] = self
         thread.accumulating = bool(thread.pack_mode("l1_acc"))
-        thread.decoded.clear()
+        thread.set_up_changed()

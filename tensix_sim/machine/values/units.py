@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
@@ -24,14 +23,13 @@ if TYPE_CHECKING:
     from tensix_sim.machine.core import ThreadState
     from tensix_sim.machine.values.launches import LaunchValues
 
-_ZERO = Tile(np.zeros((1, TILE, TILE), np.float32), 0, None)
-_GARBAGE = Tile(
+_ZERO: Final = Tile(np.zeros((1, TILE, TILE), np.float32), 0, None)
+_GARBAGE: Final = Tile(
     numerics.from_bytes(np.full(Format.BF16.tile_bytes, GARBAGE_BYTE, np.uint8), Format.BF16), 0, None
 )
 
 FpuStep = Callable[[Any, list[Tile], list[Tile], int], None]
 """It takes its operation, the tiles in SrcA and SrcB, and the Dst slot."""
-_BF16 = Format.BF16
 _REGISTERS = {"src_a": "SrcA", "src_b": "SrcB"}
 
 
@@ -39,21 +37,42 @@ def _scalar(word: int, is_raw: bool) -> float:
     return float(np.uint32(word % 2**32).view(np.float32) if is_raw else word)
 
 
+class _Source:
+    """Where an unpack takes one operand from, and how it converts it, under one set-up."""
+
+    def __init__(self, operand: ins.Operand, fmt: Format | None) -> None:
+        self.format = fmt  # None if the set-up makes garbage of it
+        self.buffer, self.address, self.page_bytes = operand.cb.number, operand.cb.address, operand.cb.page_bytes
+        self.first_at, self.offsets, self.rows = operand.first.at, operand.offsets, operand.rows
+        self.convert: TileOperation | None = None
+        self.convert_indices: TileOperation | None = None  # for fp32 that no arithmetic has made
+
+
+class _Target:
+    """Where a pack puts its tile, and how it converts it, under one set-up."""
+
+    def __init__(self, instr: ins.Pack, convert: TileOperation, convert_indices: TileOperation) -> None:
+        self.buffer, self.address, self.page_bytes = instr.cb.number, instr.cb.address, instr.cb.page_bytes
+        self.dst_at, self.page, self.rows = instr.dst.at, instr.page, instr.rows
+        self.convert, self.convert_indices = convert, convert_indices
+
+
 class DataPath:
     """Each method that makes a tile returns it, so that a trace can show it."""
 
     def __init__(self, values: LaunchValues, here: tuple[int, int]) -> None:
         launch = values.launch
-        self._values, self._settings, self._defer = values, launch.settings, values.evaluator.defer
+        self._values, self._settings, self._evaluator = values, launch.settings, values.evaluator
         self._operations: dict[tuple[Any, ...], TileOperation] = {}
         self._mode = FpuMode(launch.chip.arch, launch.settings.fp32_dest, launch.settings.fidelity)
         self.l1 = values.memory.l1(*here)
-        self._src: deque[tuple[list[Tile], list[Tile]]] = deque()
+        self._src_a: list[list[Tile]] = []  # a call's tiles in each bank that is in use
+        self._src_b: list[list[Tile]] = []
         self._slots = launch.dst_slots
         self._dst: list[Tile | None] = [None] * (launch.dst_slots * launch.dst_sections)
         self._computed = [False] * len(self._dst)  # by arithmetic, so not indices
         self._masks: set[int] = set()  # the addresses of tiles that the kernel made to mask padding
-        self._registers = Registers(self._defer, self._operation, _ZERO)
+        self._registers = Registers(values.evaluator.defer, self._operation, _ZERO)
         self._wide_src = launch.settings.fp32_dest  # as the unpacker last had it
         self._width_is_fixed = (
             ARCHITECTURES[launch.chip.arch].src_width_set_at_startup
@@ -73,7 +92,7 @@ class DataPath:
 
     def load(self, instr: ins.Load, address: int) -> int:
         raw = self.l1.read(address, instr.size)
-        if not self._values.evaluator.computes and bytes([UNCOMPUTED_BYTE]) * min(instr.size, 2) in raw:
+        if not self._evaluator.computes and bytes([UNCOMPUTED_BYTE]) * min(instr.size, 2) in raw:
             self._values.on_uncomputed(instr)
         return int.from_bytes(raw, "little", signed=instr.signed)
 
@@ -92,52 +111,68 @@ class DataPath:
     def unpack(self, instr: ins.Unpack, thread: ThreadState) -> None:
         if self._width_is_fixed:
             self._wide_src = self._settings.fp32_dest and Format.FP32 in (thread.startup_formats or ())
-        a, b = instr.src_a, instr.src_b
+        sources: list[_Source | None] = thread.decoded.get(instr.index) or self._sources(instr, thread)
+        self._src_a.append(self._unpacked(sources[0], thread))
+        self._src_b.append(self._unpacked(sources[1], thread))
+
+    def _sources(self, instr: ins.Unpack, thread: ThreadState) -> list[_Source | None]:
         for_a, for_b = _REGISTERS
         if instr.operation.name == "sum" and instr.crosses(
             self._values.launch, (thread.format(for_a), thread.format(for_b))
         ):
             for_a, for_b = for_b, for_a
-        tiles_a = self._unpacked(instr, a, for_a, thread) if a else []
-        tiles_b = self._unpacked(instr, b, for_b, thread) if b else []
-        self._src.append((tiles_a, tiles_b))
+        sources = thread.decoded[instr.index] = [
+            self._source(instr, operand, register, thread) if operand else None
+            for operand, register in ((instr.src_a, for_a), (instr.src_b, for_b))
+        ]
+        return sources
 
-    def _unpacked(
-        self, instr: ins.Unpack, operand: ins.Operand, register: str, thread: ThreadState
-    ) -> list[Tile]:
-        fmt, rows = thread.format(register), operand.rows
-        if fmt is None or (fmt.is_block if rows else thread.pack_modes and thread.pack_mode("tilize")):
-            return [_GARBAGE] * len(operand.offsets)
-        cb, first, tiles = operand.cb, thread.unpacked_page(operand), []
-        if rows:
-            address, (starts, _) = cb.address + first * cb.page_bytes, rows.in_bytes(fmt, thread.variables)
-            tiles.append(row_major.read_tile(self.l1, self._values.evaluator, address, starts, fmt))
+    def _source(self, instr: ins.Unpack, operand: ins.Operand, register: str, thread: ThreadState) -> _Source:
+        fmt, fp32_dest = thread.format(register), self._settings.fp32_dest
+        if fmt is None or (fmt.is_block if operand.rows else thread.pack_mode("tilize")):
+            return _Source(operand, None)
+        source = _Source(operand, fmt)
+        if not (fmt is Format.BF16 or (fmt is Format.FP32 and instr.operation.direct and fp32_dest)):
+            wide, name = fp32_dest if instr.operation.name == "matmul" else self._wide_src, _REGISTERS[register]
+            source.convert = self._operation(ops.Unpack, instr, fmt, wide, False, name)
+            if fmt is Format.FP32:
+                copies = instr.call == "copy_tile"
+                source.convert_indices = self._operation(ops.Unpack, instr, fmt, wide, copies, name)
+        return source
+
+    def _unpacked(self, source: _Source | None, thread: ThreadState) -> list[Tile]:
+        if source is None:
+            return []
+        fmt, convert = source.format, source.convert
+        if fmt is None:
+            return [_GARBAGE] * len(source.offsets)
+        first: int = thread.read_page[source.buffer] + source.first_at(thread.variables)
+        address = source.address + first * source.page_bytes
+        if source.rows is not None:
+            starts, _ = source.rows.in_bytes(fmt, thread.variables)
+            tiles = [row_major.read_tile(self.l1, self._evaluator, address, starts, fmt)]
         else:
-            for offset in operand.offsets:
-                tiles.append(self.l1.load(cb.address + (first + offset) * cb.page_bytes, fmt))
-        if fmt is _BF16 or (fmt is Format.FP32 and instr.operation.direct and self._settings.fp32_dest):
+            tiles = [self.l1.load(address + offset * source.page_bytes, fmt) for offset in source.offsets]
+        if convert is None:
             return tiles
-        wide = self._settings.fp32_dest if instr.operation.name == "matmul" else self._wide_src
-        may_be_indices = fmt is Format.FP32 and instr.call == "copy_tile" and not tiles[0].computed
-        operation = self._operation(ops.Unpack, instr, fmt, wide, may_be_indices, _REGISTERS[register])
-        if fmt is Format.FP32:
-            return [self._defer(operation, tile) for tile in tiles]
+        if source.convert_indices is not None:  # how much fp32 loses depends on the call, so none is kept
+            convert = convert if tiles[0].computed else source.convert_indices
+            return [self._evaluator.defer(convert, tile) for tile in tiles]
         for tile in tiles:
-            tile.unpacked = tile.unpacked or self._defer(operation, tile)
+            tile.unpacked = tile.unpacked or self._evaluator.defer(convert, tile)
         return [tile.unpacked or tile for tile in tiles]
 
     # The math thread
 
     def fpu(self, instr: ins.Fpu, thread: ThreadState) -> Tile | None:
         init = thread.inits.get("fpu")
-        key = (instr.index, id(init))
-        step, operation = thread.decoded.get(key) or thread.decoded.setdefault(
-            key, self._fpu_step(instr, init, thread)
-        )
+        key = (instr.index, -1 if init is None else init.index)
+        if key not in thread.decoded:
+            thread.decoded[key] = self._fpu_step(instr, init, thread)
+        step, operation = thread.decoded[key]
         slot = (thread.dst_base + instr.dst.at(thread.variables)) % len(self._dst)
-        a, b = self._src.popleft()
         self._computed[slot] = True
-        step(operation, a, b, slot)
+        step(operation, self._src_a.pop(0), self._src_b.pop(0), slot)
         return self._dst[slot]
 
     def _fpu_step(self, instr: ins.Fpu, init: ins.Init | None, thread: ThreadState) -> tuple[FpuStep, Any]:
@@ -182,13 +217,13 @@ class DataPath:
         self, step: tuple[TileOperation, ins.Fpu], a: list[Tile], b: list[Tile], slot: int
     ) -> None:
         operation, instr = step
-        self._dst[slot] = self._defer(operation, self._from_dst(instr, slot))
+        self._dst[slot] = self._evaluator.defer(operation, self._from_dst(instr, slot))
 
     def _from_dst(self, instr: ins.Fpu, slot: int) -> Tile:
         """A slot on its way back through Src, which cuts it short unless it goes in two halves."""
         old = self._dst[slot] or _ZERO
         if self._mode.fp32_dest and not instr.operation.direct:
-            return self._defer(
+            return self._evaluator.defer(
                 self._operation(ops.Unpack, instr, Format.FP32, self._wide_src, False, "Src"), old
             )
         return old
@@ -198,16 +233,16 @@ class DataPath:
 
     def _copy(self, change: TileOperation | None, a: list[Tile], b: list[Tile], slot: int) -> None:
         (tile,) = a or b
-        self._dst[slot] = self._defer(change, tile) if change else tile
+        self._dst[slot] = self._evaluator.defer(change, tile) if change else tile
         self._computed[slot] = tile.computed
 
     def _overwrite(self, operation: TileOperation, a: list[Tile], b: list[Tile], slot: int) -> None:
-        self._dst[slot] = self._defer(operation, a[0], b[0])
+        self._dst[slot] = self._evaluator.defer(operation, a[0], b[0])
 
     def _build_on(self, operation: TileOperation, a: list[Tile], b: list[Tile], slot: int) -> None:
         old = self._dst[slot]
         self._dst[slot] = (
-            self._defer(operation, a[0], b[0], old) if old else self._defer(operation, a[0], b[0])
+            self._evaluator.defer(operation, a[0], b[0], old) if old else self._evaluator.defer(operation, a[0], b[0])
         )
 
     def _multiply(self, product: TileOperation, a: list[Tile], b: list[Tile], slot: int) -> None:
@@ -219,7 +254,7 @@ class DataPath:
 
     def _reuse(self, step: tuple[TileOperation, ins.Fpu], a: list[Tile], b: list[Tile], slot: int) -> None:
         operation, old = step[0], self._from_dst(step[1], slot)
-        self._dst[slot] = self._defer(operation, a[0] if a else old, b[0] if b else old)
+        self._dst[slot] = self._evaluator.defer(operation, a[0] if a else old, b[0] if b else old)
 
     def sfpu(self, instr: ins.Sfpu, thread: ThreadState) -> Tile | None:
         if instr.code:
@@ -245,7 +280,7 @@ class DataPath:
         for output in range(routine.inputs if routine.block else 1):
             key = (instr.index, (*params, output) if routine.block else params)
             operation = thread.decoded.get(key) or self._sfpu_operation(instr, key, thread)
-            dst[(slot + output) % len(dst)] = self._defer(operation, *operands) if ready else _GARBAGE
+            dst[(slot + output) % len(dst)] = self._evaluator.defer(operation, *operands) if ready else _GARBAGE
         return dst[slot]
 
     def _traced(self, instr: ins.Sfpu, code: VectorCode, thread: ThreadState) -> Tile | None:
@@ -273,42 +308,39 @@ class DataPath:
     # The packer
 
     def pack(self, instr: ins.Pack, thread: ThreadState) -> Tile:
-        cb, slot = instr.cb, (thread.dst_base + instr.dst.at(thread.variables)) % len(self._dst)
-        address = cb.address + (thread.write_page[cb.number] + instr.offset(thread)) * cb.page_bytes
-        if instr.rows:
-            return self._pack_rows(instr, instr.rows, thread, slot, address)
+        target: _Target = thread.decoded.get(instr.index) or self._target(instr, thread)
+        slot: int = (thread.dst_base + target.dst_at(thread.variables)) % len(self._dst)
+        offset = thread.packed[target.buffer] if target.page is None else instr.offset(thread)
+        address = target.address + (thread.write_page[target.buffer] + offset) * target.page_bytes
+        if target.rows is not None:
+            return self._pack_rows(target.convert, target.rows, thread, slot, address)
         computed = self._computed[slot]
-        convert = thread.decoded.get((instr.index, computed)) or self._conversion(instr, thread, computed)
-        tile = self._defer(convert, self._dst[slot] or _ZERO)
+        convert = target.convert if computed else target.convert_indices
+        tile = self._evaluator.defer(convert, self._dst[slot] or _ZERO)
         if thread.accumulating and (fmt := convert.format):
             add = self._operation(ops.AccumulateInL1, instr, fmt)
-            tile = self._defer(add, self.l1.load(address, fmt), tile)
+            tile = self._evaluator.defer(add, self.l1.load(address, fmt), tile)
         tile.computed = computed
         self.l1.store(address, tile)
         return tile
 
     def _pack_rows(
-        self, instr: ins.Pack, rows: ins.Rows, thread: ThreadState, slot: int, address: int
+        self, convert: TileOperation, rows: ins.Rows, thread: ThreadState, slot: int, address: int
     ) -> Tile:
-        convert = thread.decoded.get((instr.index, True)) or self._conversion(instr, thread, True)
         slots = [(slot + offset) % len(self._dst) for offset in range(rows.tiles)]
-        tiles = [self._defer(convert, self._dst[each] or _ZERO) for each in slots]
+        tiles = [self._evaluator.defer(convert, self._dst[each] or _ZERO) for each in slots]
         if (fmt := convert.format) and not fmt.is_block:
             starts, size = rows.in_bytes(fmt, thread.variables)
-            row_major.write_rows(self.l1, self._values.evaluator, address, starts, size, tiles)
+            row_major.write_rows(self.l1, self._evaluator, address, starts, size, tiles)
         return tiles[0]
 
-    def _conversion(self, instr: ins.Pack, thread: ThreadState, computed: bool) -> TileOperation:
-        settings, modes = self._settings, map(thread.pack_mode, ("mask", "relu"))
-        conversion = (
-            thread.format("pack") or instr.cb.format,
-            settings.fp32_dest,
-            settings.bfp8_pack_precise,
-        )
-        operation = self._operation(ops.Pack, instr, *conversion, *modes, not computed)
-        thread.decoded[instr.index, computed] = operation
-        return operation
+    def _target(self, instr: ins.Pack, thread: ThreadState) -> _Target:
+        settings, fmt = self._settings, thread.format("pack") or instr.cb.format
+        how = fmt, settings.fp32_dest, settings.bfp8_pack_precise, *map(thread.pack_mode, ("mask", "relu"))
+        convert, convert_indices = [self._operation(ops.Pack, instr, *how, flag) for flag in (False, True)]
+        target = thread.decoded[instr.index] = _Target(instr, convert, convert_indices)
+        return target
 
     def clear_section(self, base: int) -> None:
-        self._dst[base : base + self._slots] = [None] * self._slots
-        self._computed[base : base + self._slots] = [False] * self._slots
+        for slot in range(base, base + self._slots):
+            self._dst[slot], self._computed[slot] = None, False
