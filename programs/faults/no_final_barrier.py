@@ -1,4 +1,4 @@
-"""The writer flushes each write, but ends before the last one is acknowledged."""
+"""The writer ends while its writes may not have left, so the next launch can change their source."""
 
 from tensix_sim import metal as tt
 
@@ -7,7 +7,7 @@ def build() -> tt.Program:
     p = tt.Program()
     x = p.input("x", "bf16", (32, 128))
     y = p.output("y", "bf16", (32, 128))
-    cb = p.circular_buffer("tiles", "bf16", pages=2)
+    cb = p.circular_buffer("tiles", "bf16", pages=4)
 
     @p.reader
     def reader(core: tt.Core) -> None:
@@ -19,10 +19,8 @@ def build() -> tt.Program:
 
     @p.writer
     def writer(core: tt.Core) -> None:
+        tt.cb_wait_front(cb, 4)
         for i in tt.loop(4):
-            tt.cb_wait_front(cb, 1)
-            tt.noc_async_write_tile(i, y, tt.get_read_ptr(cb))  # fault: exit-in-flight
-            tt.noc_async_writes_flushed()
-            tt.cb_pop_front(cb, 1)
+            tt.noc_async_write_tile(i, y, tt.get_read_ptr(cb) + i * cb.page_bytes)  # fault: exit-in-flight
 
     return p

@@ -41,7 +41,6 @@ def build(
             tt.noc_semaphore_set(sent, 1)
             pages = tt.get_noc_multicast_addr(*everyone, block)
             tt.noc_async_write_multicast(block, pages, k_block * size, others, linked=True)  # to its flag
-            tt.noc_async_writes_flushed()  # on Blackhole the flag could leave first
             tt.noc_semaphore_set_multicast(sent, tt.get_noc_multicast_addr(*everyone, sent), others)
             tt.noc_async_write_barrier()
 

@@ -49,8 +49,7 @@ class SharedBuffer:
         corners = (*last, *first) if tt.noc.get_noc_id() else (*first, *last)  # NoC 1 runs the other way
         data, flag = (tt.get_noc_multicast_addr(*corners, at) for at in (pages, self.filled))
         tt.noc_async_write_multicast(pages, data, self.tiles * self.cb.page_bytes, receivers, linked=True)
-        tt.noc_async_writes_flushed()  # on Blackhole the flag could leave first
-        tt.noc_semaphore_set_multicast(self.filled, flag, receivers)  # it ends the link
+        tt.noc_semaphore_set_multicast(self.filled, flag, receivers)  # the link keeps it behind the data
         tt.noc_async_write_barrier()
 
 

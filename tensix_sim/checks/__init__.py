@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.checks.findings import Findings
+from tensix_sim.checks.noc_rules import check_own_nocs
 from tensix_sim.checks.resources import check_resources
+from tensix_sim.checks.sharing import Sharing
 from tensix_sim.checks.tiles import TileLedger
-from tensix_sim.checks.walk import run_untimed
+from tensix_sim.checks.walk import walk_launch
 from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.stream import Period
 
@@ -43,14 +45,23 @@ class Checker:
         return Verdict(launch, findings.diagnostics())
 
     def check(self, launch: Launch, last: bool) -> Verdict:
-        findings, periods, ledger = Findings(), [], self._ledger
+        findings, ledger = Findings(), self._ledger
         ledger.declare(launch)
+        sharing, walks = Sharing(launch), []
         if check_resources(launch, findings):
-            periods = run_untimed(launch, findings, ledger.is_empty)
-        ledger.enter(launch, findings)
+            walks = walk_launch(launch, sharing, findings, ledger.is_empty)
+            check_own_nocs(launch, findings)
+        ledger.enter_ranges(launch, (write for walk in walks for write in walk.written))
+        if (
+            not all(walk.ended for walk in walks)
+            or findings.has("l1-overflow")
+            or findings.has("too-many-buffers")
+        ):
+            ledger.take_on_trust(launch)
+        ledger.enter(launch, sharing, findings)
         if last:
             ledger.check_outputs(findings)
-        return Verdict(launch, findings.diagnostics(), periods)
+        return Verdict(launch, findings.diagnostics(), [walk.periods for walk in walks])
 
 
 def check_launches(launches: Sequence[Launch]) -> list[Verdict]:

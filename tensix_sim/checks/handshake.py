@@ -1,18 +1,19 @@
-"""The four buffer calls. Like every step of the checker, each returns whether its thread is blocked."""
+"""The buffer calls and the mailboxes. Like every step, each says whether its thread is blocked."""
 
 from tensix_sim.checks.findings import plural
-from tensix_sim.checks.order import report_in_flight
+from tensix_sim.checks.order import report_in_flight, report_overtaking
 from tensix_sim.checks.pages import report_dropped
-from tensix_sim.checks.state import IN_FLIGHT, Buffer, CoreState, Group, Page, Thread
+from tensix_sim.checks.state import IN_FLIGHT, Act, Group, Page, Thread, WatchedBuffer, WatchedCore
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.tensor import shard_pages
 
 
-def find_owners(core: CoreState) -> None:
+def find_owners(core: WatchedCore) -> None:
     """Note who pushes and who pops each buffer. One thread each may: the counters are private to them."""
     for thread in core.threads.values():
-        for instr in thread.cursor.stream.instructions:
-            if isinstance(instr, ins.Push | ins.Pop):
+        for instr in thread.listing:
+            if isinstance(instr, ins.MovePointer):
+                core.buffers[instr.cb.number].is_plain = True
+            elif isinstance(instr, ins.Push | ins.Pop):
                 buffer, pushes = core.buffers[instr.cb.number], isinstance(instr, ins.Push)
                 owners = buffer.producers if pushes else buffer.consumers
                 if owners and thread not in owners:
@@ -26,7 +27,7 @@ def find_owners(core: CoreState) -> None:
                 owners.setdefault(thread, instr)
 
 
-def _pages(buffer: Buffer, first: int, start: int, stop: int) -> list[Page]:
+def _pages(buffer: WatchedBuffer, first: int, start: int, stop: int) -> list[Page]:
     pages, size = buffer.pages, len(buffer.pages)
     if first + stop <= size:
         return pages[first + start : first + stop]
@@ -55,10 +56,10 @@ def reserve(thread: Thread, instr: ins.Reserve) -> bool:
     if count > instr.cb.pages:
         _too_many(thread, instr, count, "free")
         return True
-    if buffer.pushed + count - buffer.popped > instr.cb.pages:
+    if not buffer.ring.back.has(count):
         return True
     if count > thread.reserved[cb]:
-        thread.learn(buffer.pages[(buffer.pushed + count - 1) % instr.cb.pages].popped)
+        thread.learn(buffer.ring.back.token(count))
         act = thread.act(instr)
         for page in _pages(buffer, thread.write_page[cb], thread.reserved[cb], count):
             page.reservation = act
@@ -77,12 +78,14 @@ def wait(thread: Thread, instr: ins.Wait) -> bool:
         _report_second_consumer(pop.thread, pop.instr, thread, instr)
     if buffer.early_pop:
         report_early_pop(buffer, "so the next wait can pass before its page is there", instr)
-    if buffer.popped + count > buffer.pushed:
+    if not buffer.ring.front.has(count):
         return True
-    if thread.waited[cb] and not (buffer.repeated_wait or buffer.pages[thread.read_page[cb]].unread):
+    if thread.waited[cb] and not (
+        buffer.repeated_wait or buffer.is_plain or buffer.pages[thread.read_page[cb]].unread
+    ):
         buffer.repeated_wait = instr
     if count > thread.waited[cb]:
-        thread.learn(buffer.pages[(buffer.popped + count - 1) % instr.cb.pages].pushed)
+        thread.learn(buffer.ring.front.token(count))
         act = thread.act(instr)
         for page in _pages(buffer, thread.read_page[cb], thread.waited[cb], count):
             page.waits[thread] = page.last_wait = act
@@ -90,7 +93,7 @@ def wait(thread: Thread, instr: ins.Wait) -> bool:
     return False
 
 
-def report_early_pop(buffer: Buffer, harm: str, wait: ins.Wait | None = None) -> None:
+def report_early_pop(buffer: WatchedBuffer, harm: str, wait: ins.Wait | None = None) -> None:
     pop, buffer.early_pop = buffer.early_pop, None
     assert pop
     message = f"pages of '{buffer.cb.name}' are popped without being waited for or read, {harm}"
@@ -110,7 +113,7 @@ def _report_second_consumer(popper: Thread, pop: ins.Instr, waiter: Thread, use:
 
 
 def _check_lap(thread: Thread, instr: ins.BufferOp, first: int, count: int) -> None:
-    if first + count > instr.cb.pages:
+    if first + count > instr.cb.pages and not thread.core.buffers[instr.cb.number].is_plain:
         message = (
             f"{instr.call} takes pages {first} to {first + count - 1} of '{instr.cb.name}', which run "
             f"past the end of its {plural(instr.cb.pages, 'page')}"
@@ -123,37 +126,42 @@ def push(thread: Thread, instr: ins.Push) -> bool:
     buffer, first = thread.core.buffers[cb], thread.write_page[cb]
     _check_lap(thread, instr, first, count)
     pages = _pages(buffer, first, 0, count)
-    if count > thread.reserved[cb]:
+    if count > thread.reserved[cb] and not buffer.is_plain:
         _check_unreserved_push(thread, instr, buffer, count)
-    unfinished = [act for page in pages for act in page.writes.values() if not thread.knows(act)]
-    for act in unfinished:
-        if act.thread is thread:
-            act.epoch = thread.epoch  # reported here, and not again at each use
-    if unfinished and unfinished[-1].thread is thread:
-        report_in_flight(instr, unfinished[-1], f"a page of '{instr.cb.name}' is pushed")
-    elif unfinished:
-        other = unfinished[-1]
-        message = (
-            f"a page of '{instr.cb.name}' is pushed before the write of {other.thread.name} is sure to be in"
-        )
-        thread.report("race", instr.site, message, related=[(other.instr.site, "it writes here")])
-    clock = thread.hand_on()
     for page in pages:
-        page.pushed, page.reservation, page.settled_for = clock, None, None
+        for act in page.writes:
+            if (act.epoch == IN_FLIGHT or act.thread is not thread) and not (
+                thread.knows(act) or buffer.is_plain
+            ):
+                _report_unfinished(thread, instr, page, act)
+        page.reservation = page.settled_for = page.overwritten = None
+        page.left_over = page.data & ~page.fresh if page.fresh else 0
         page.unread, page.stale, page.fresh = bool(page.fresh), not page.fresh, 0
-    buffer.pushed += count
-    thread.write_page[cb] = (first + count) % instr.cb.pages
-    thread.reserved[cb], thread.packed[cb] = max(thread.reserved[cb] - count, 0), 0
+    thread.push(cb, count, thread.hand_on())
+    thread.reserved[cb] = max(thread.reserved[cb] - count, 0)
     return False
 
 
-def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: Buffer, count: int) -> None:
-    cb, last = instr.cb, buffer.pages[(buffer.pushed + count - 1) % instr.cb.pages]
-    unused = buffer.pushed + count <= cb.pages
-    if unused and cb.tensor:
+def _report_unfinished(thread: Thread, instr: ins.Push, page: Page, write: Act) -> None:
+    if report_overtaking(thread, write, page):
+        return
+    if write.thread is thread:
+        write.epoch = thread.epoch  # reported here, and not again at each use
+        report_in_flight(instr, write, f"a page of '{instr.cb.name}' is pushed")
+    else:
+        message = (
+            f"a page of '{instr.cb.name}' is pushed before the write of {write.thread.name} is sure to be in"
+        )
+        thread.report("race", instr.site, message, related=[(write.instr.site, "it writes here")])
+
+
+def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: WatchedBuffer, count: int) -> None:
+    cb, ring = instr.cb, buffer.ring
+    last, unused = buffer.pages[(ring.pushed + count - 1) % cb.pages], ring.pushed + count <= cb.pages
+    if unused and buffer.borrowed:
         return
     in_place = thread.number == ins.PACK and last.last_wait and last.last_wait.thread.number == ins.UNPACK
-    known = thread.has_learnt(last.popped) and buffer.pushed + count - buffer.popped <= cb.pages
+    known = ring.back.has(count) and thread.has_learnt(ring.back.token(count))
     safe = unused or known or (in_place and last.fresh)
     message = f"{plural(count, 'page')} of '{cb.name}' pushed, but {thread.reserved[cb.number]} reserved"
     message += (
@@ -168,9 +176,9 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
     cb, count = instr.cb.number, _count(thread, instr)
     buffer, first = thread.core.buffers[cb], thread.read_page[cb]
     _check_lap(thread, instr, first, count)
-    if count > thread.waited[cb] and not instr.cb.tensor:
-        last = buffer.pages[(buffer.popped + count - 1) % instr.cb.pages]
-        if buffer.popped + count > buffer.pushed or not thread.has_learnt(last.pushed):
+    if count > thread.waited[cb] and not buffer.borrowed:
+        front = buffer.ring.front
+        if not (front.has(count) and thread.has_learnt(front.token(count))):
             message = (
                 f"{plural(count, 'page')} of '{instr.cb.name}' popped, but {thread.waited[cb]} waited for "
                 "(waits do not add up), so a page is popped without having been read"
@@ -180,43 +188,42 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
             buffer.early_pop = thread.act(instr)
     pages = _pages(buffer, first, 0, count)
     _check_other_users(thread, instr, buffer, pages)
-    if thread.number != ins.UNPACK:
-        leaving = [act for page in pages for act in page.reads.values() if thread.may_be_sending(act)]
-        thread.flush(leaving)
-        if leaving:
-            report_in_flight(instr, leaving[-1], f"a page of '{instr.cb.name}' is popped")
     buffer.last_pop = thread.act(instr)
-    clock = thread.hand_on()
     for page in pages:
-        page.popped, page.settled_for = clock, None
+        for act in page.reads:
+            if act.batch and not act.batch.flushed and thread.may_be_sending(act) and not buffer.is_plain:
+                act.epoch, act.batch = min(act.epoch, thread.epoch), None  # reported here, and not again
+                report_in_flight(instr, act, f"a page of '{instr.cb.name}' is popped")
+        page.settled_for = None
         page.waits.clear()
-        if page.unread and not instr.cb.tensor:
+        if page.unread and not (buffer.borrowed or buffer.is_plain):
             report_dropped(thread, buffer, page)
             page.unread, page.dropped_by = False, instr
-    buffer.popped += count
-    thread.read_page[cb] = (first + count) % instr.cb.pages
+    thread.pop(cb, count, thread.hand_on())
     thread.waited[cb] = max(thread.waited[cb] - count, 0)
     return False
 
 
-def _check_other_users(thread: Thread, instr: ins.Pop, buffer: Buffer, pages: list[Page]) -> None:
+def _check_other_users(thread: Thread, instr: ins.Pop, buffer: WatchedBuffer, pages: list[Page]) -> None:
     for other in thread.core.threads.values():
         if other in buffer.consumers:
             continue
         if isinstance(other.blocked_at, ins.Wait) and other.blocked_at.cb is instr.cb:
             _report_second_consumer(thread, instr, other, other.blocked_at)
         elif other.waited[instr.cb.number]:
-            acts = (act for page in pages for act in (*page.waits.values(), *page.reads.values()))
-            uses = [act for act in acts if act.thread is other]
+            acts = (act for page in pages for act in (*page.waits.values(), *page.reads, page.unpacked))
+            uses = [act for act in acts if act and act.thread is other]
             if use := next((act for act in uses if act.epoch == IN_FLIGHT or not thread.knows(act)), None):
                 _report_second_consumer(thread, instr, other, use.instr)
             other.waited[instr.cb.number] = 0
 
 
-def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
+def at_exit(group: Group, buffer: WatchedBuffer) -> None:
     """Called once every thread has ended."""
-    if buffer.early_pop and buffer.popped > buffer.pushed:
-        report_early_pop(buffer, f"and only {buffer.pushed:,} of the {buffer.popped:,} are ever pushed")
+    if buffer.early_pop and buffer.ring.popped > buffer.ring.pushed:
+        report_early_pop(
+            buffer, f"and only {buffer.ring.pushed:,} of the {buffer.ring.popped:,} are ever pushed"
+        )
     for page in buffer.pages:
         if page.dropped_by:
             report_dropped(next(iter(buffer.consumers)), buffer, page)
@@ -227,17 +234,19 @@ def at_exit(group: Group, core: CoreState, buffer: Buffer) -> None:
             f"and the kernel ends with {plural(unread, 'later page')} never read"
         )
         group.findings.add("page-unread", buffer.repeated_wait.site, message, severity="warning")
-    tensor = buffer.cb.tensor
-    only_filled = buffer.producers and not buffer.consumers
-    if tensor and tensor.role == "output" and only_filled and tensor.name not in group.written_tensors:
-        tiles = zip(shard_pages(tensor, *core.place), buffer.pages, strict=False)
-        if missing := [tile for tile, page in tiles if tile is not None and not page.writes]:
-            message = f"tile {missing[0]} of output '{tensor.name}', on core {core.place}, is never written"
-            site = next(iter(buffer.producers.values())).site
-            group.findings.add("tile-unwritten", site, message, count=len(missing))
 
 
-def take_pointer(thread: Thread, instr: ins.TakePointer) -> bool:
-    pages = thread.write_page if instr.write else thread.read_page
-    thread.variables[instr.slot] = instr.cb.address + pages[instr.cb.number] * instr.cb.page_bytes
+def use_pointer(thread: Thread, instr: ins.TakePointer | ins.MovePointer) -> bool:
+    instr.apply(thread)
+    thread.pointed_at.add(instr.cb.number)
+    return False
+
+
+def use_mailbox(thread: Thread, instr: ins.MailboxOp) -> bool:
+    mailbox = thread.core.mailboxes[instr.sender, instr.receiver]
+    end = mailbox.front if isinstance(instr, ins.MailboxRead) else mailbox.back
+    if not end.has(1):
+        return True
+    thread.learn(end.token(1))
+    end.hand_over(1, thread.hand_on())
     return False

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from tensix_sim.checks.pages import read_page, report_past_end, report_unwaited, write_page
 from tensix_sim.checks.spans import Span, joined, span
-from tensix_sim.checks.state import Act, Thread
+from tensix_sim.checks.state import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.buffers import Buffer
 
@@ -35,9 +35,9 @@ def read_rows(thread: Thread, instr: ins.Unpack, cb: Buffer, rows: ins.Rows) -> 
                 report_unwaited(thread, buffer, offset, instr)
             return
         page = buffer.pages[index]
-        if order == 0 or (page.writes and not page.stale):
+        if order == 0 or (page.last_write and not page.stale):
             used = (part & page.filled or part) if order else part & -part
-            read_page(thread, buffer, index, Act(thread, thread.epoch, instr, used), thread)
+            read_page(thread, buffer, index, thread.act(instr), used)
         else:
             page.unread = False
 
@@ -50,4 +50,4 @@ def write_rows(thread: Thread, instr: ins.Pack, rows: ins.Rows, first: int) -> N
         if first + offset < 0 or index >= cb.pages:
             report_past_end(thread, buffer, index, instr)
             return
-        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, part, writes=True), thread)
+        write_page(thread, buffer, index, thread.act(instr), part)

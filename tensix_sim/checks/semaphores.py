@@ -1,118 +1,152 @@
-"""Semaphores: the order that a wait guarantees, and changes that race or step past a wait."""
-
-from collections import defaultdict
-from itertools import product
+"""Words that threads signal through: what a wait guarantees, and changes that race or undo a wait."""
 
 import numpy as np
 
 from tensix_sim.checks.arrivals import Arrivals
-from tensix_sim.checks.order import check_sent
-from tensix_sim.checks.state import Act, Change, CoreState, Group, Semaphore, Thread
+from tensix_sim.checks.order import report_in_flight
+from tensix_sim.checks.state import UNKNOWN, Act, Change, Group, Thread, Word
 from tensix_sim.machine import instructions as ins
-from tensix_sim.machine.expr import Expr
-
-_VALUES = 2**32
+from tensix_sim.machine.instructions.risc import WORD_VALUES
+from tensix_sim.machine.live import Transcript
 
 
 def find_changers(group: Group) -> None:
-    """Note who may change each semaphore, and who waits for a minimum on one that several threads add to."""
-    adders: dict[Semaphore, set[Thread]] = defaultdict(set)
-    waiters: set[tuple[Semaphore, Thread]] = set()
+    """Note who may change each word, and who waits for a minimum on one that several threads add to."""
+    waiters: list[tuple[Word, Thread]] = []
     for thread in group.threads:
-        for instr in thread.cursor.stream.instructions if thread.number in (ins.READER, ins.WRITER) else ():
-            if isinstance(instr, ins.SemaphoreWait) and instr.until == "at_least":
-                waiters.add((thread.core.semaphores[instr.address.offset], thread))
-            for semaphore in _may_change(thread, instr):
-                semaphore.changers[thread] = instr
-                if isinstance(instr, ins.SemaphoreInc):
-                    adders[semaphore].add(thread)
-    for semaphore, waiter in waiters:
-        if len(adders[semaphore]) > 1:
-            semaphore.arrivals[waiter] = Arrivals()
+        for instr, place, address in group.sharing.signals.get((thread.core.place, thread.number), ()):
+            word = group.core(place).word(address)
+            if not isinstance(instr, ins.SemaphoreWait):
+                word.changers.setdefault(thread, []).append(instr)
+            elif instr.until == "at_least":
+                waiters.append((word, thread))
+    for word, waiter in waiters:
+        if waiter not in word.arrivals and len(adders(word)) > 1:
+            word.arrivals[waiter] = Arrivals()
 
 
-def _may_change(thread: Thread, instr: ins.Instr) -> list[Semaphore]:
-    if isinstance(instr, ins.SemaphoreSet):
-        return [thread.core.semaphores[instr.address.offset]]
-    if not (isinstance(instr, ins.SemaphoreInc) or (isinstance(instr, ins.Write) and instr.flag)):
-        return []
-    remote = instr.remote
-    assert isinstance(remote, ins.CoreRange)
-    width, height = thread.group.launch.grid
-    places = product(_between(remote.x0, remote.x1, width), _between(remote.y0, remote.y1, height))
-    return [thread.group.cores[place].semaphores[remote.offset.offset] for place in places]
+def adders(word: Word) -> list[Thread]:
+    return [thread for thread, instrs in word.changers.items() if ins.SemaphoreInc in map(type, instrs)]
 
 
-def _between(one: Expr, other: Expr, size: int) -> range:
-    """A coordinate that depends on a loop may be any in the grid."""
-    low, high = sorted((one.offset, other.offset))
-    return range(size) if one.terms or other.terms else range(max(low, 0), min(high + 1, size))
-
-
-def signal(
-    thread: Thread,
-    instr: ins.Write | ins.SemaphoreInc,
-    cores: list[CoreState],
-    address: int,
-    value: int,
-    sets: bool,
-) -> None:
-    # Packets from one core to another on one NoC keep their order, so the signal follows earlier writes.
-    thread.finish(thread.leaving[instr.noc])
-    for core in cores:
-        thread.finish(thread.arriving[instr.noc].pop(core.place, {}))
-    for core in cores:
-        _change(thread, instr, core.semaphores[address], value, sets)
-
-
-def _change(thread: Thread, instr: ins.Instr, semaphore: Semaphore, operand: int, sets: bool) -> None:
-    latest = semaphore.history[-1]
-    value = (operand if sets else latest.value + operand) % _VALUES
-    waited = semaphore.last_wait
-    if waited and waited.act and value != waited.value and not thread.knows(waited.act):
-        report_overshoot(semaphore, waited.act, waited.value, thread.act(instr))
-    for other in semaphore.changes.values():
-        commute = not (sets or other.sets) or (sets and other.sets and other.value == value)
-        if other.act and not commute and not thread.knows(other.act):
-            message = f"{thread.name} and {other.act.thread.name} race on semaphore '{semaphore.name}'"
-            related = [(other.act.instr.site, f"the other is {other.act.instr.call}")]
-            thread.report(
-                "race",
-                instr.site,
-                message,
-                related=related,
-                fix="reset a semaphore before inviting the next signal",
-            )
-    act, clock = thread.act(instr), thread.hand_on()
-    so_far = clock if sets or latest.clock is None else np.maximum(clock, latest.clock)
-    change = Change(value, so_far, act, sets, latest.number + 1)
-    semaphore.changes[thread] = change
-    semaphore.history.append(change)
-    if sets:
-        semaphore.last_set = semaphore.last_fall = change
-        semaphore.arrivals = {waiter: Arrivals() for waiter in semaphore.arrivals}
-    elif value < latest.value:
-        semaphore.last_fall = change
-    else:
-        for arrivals in semaphore.arrivals.values():
-            arrivals.add(thread, value - latest.value, clock)
-
-
-def report_overshoot(semaphore: Semaphore, wait: Act, value: int, change: Act) -> None:
-    wait.thread.report(
-        "semaphore-overshoot",
-        wait.instr.site,
-        f"{wait.thread.name} waits for '{semaphore.name}' to equal {value}, but it can step past that",
-        related=[(change.instr.site, f"{change.thread.name} changes it here")],
+def _ends(wait: Act, wanted: int, value: int) -> bool:
+    assert isinstance(wait.instr, ins.SemaphoreWait)
+    until = wait.instr.until
+    return value != UNKNOWN and (
+        value >= wanted if until == "at_least" else (value == wanted) == (until == "equal")
     )
 
 
-def store(thread: Thread, instr: ins.SemaphoreSet) -> bool:
-    semaphore, value = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
-    if value != semaphore.history[-1].value:
-        check_sent(semaphore.word, thread.act(instr))
-    _change(thread, instr, semaphore, value, sets=True)
+def change(thread: Thread, instr: ins.Instr, word: Word, operand: int, sets: bool) -> None:
+    latest, act = word.history[-1], thread.act(instr)
+    if sets and operand == UNKNOWN and not isinstance(instr, ins.SemaphoreSet):
+        value, word.uncertain, word.has_data = UNKNOWN, True, True
+    else:
+        value = (operand if sets else max(latest.value, 0) + operand) % WORD_VALUES
+        for wait, wanted in word.waits.values():
+            if not _ends(wait, wanted, value) and not thread.knows(wait):
+                report_undone(word, wait, wanted, act)
+    for read in word.loads.values():
+        if not thread.knows(read):
+            _report_load(word, read, act)
+    for other in word.changes.values():
+        commute = (
+            other.sets and sets and other.value == value if sets or other.sets else _both_atomic(instr, other)
+        )
+        if other.act and not commute and not thread.knows(other.act):
+            message = f"{thread.name} and {other.act.thread.name} race on semaphore {word.name}"
+            related = [(other.act.instr.site, f"the other is {other.act.instr.call}")]
+            fix = "reset a semaphore before inviting the next signal"
+            thread.report("race", instr.site, message, related=related, fix=fix)
+    clock = thread.hand_on()
+    so_far = clock if sets or latest.clock is None else np.maximum(clock, latest.clock)
+    made = word.changes[thread] = Change(value, so_far, act, sets, latest.number + 1)
+    word.history.append(made)
+    if sets:
+        word.last_set = word.last_fall = made
+        word.arrivals = {waiter: Arrivals() for waiter in word.arrivals}
+    elif value < latest.value:
+        word.last_fall = made
+    else:
+        for arrivals in word.arrivals.values():
+            arrivals.add(thread, value - max(latest.value, 0), clock)
+
+
+def _both_atomic(instr: ins.Instr, other: Change) -> bool:
+    """A core's own addition is a load and a store, between which another's is lost."""
+    return isinstance(instr, ins.SemaphoreInc) and bool(
+        other.act and isinstance(other.act.instr, ins.SemaphoreInc)
+    )
+
+
+def fill(thread: Thread, instr: ins.Instr, word: Word) -> None:
+    """Data is moved over the word."""
+    change(thread, instr, word, UNKNOWN, sets=True)
+
+
+def report_undone(word: Word, wait: Act, wanted: int, by: Act) -> None:
+    """The value that ends a wait may be gone again before the waiter looks."""
+    assert isinstance(wait.instr, ins.SemaphoreWait)
+    waiter, related = wait.thread, [(by.instr.site, f"{by.thread.name} changes it here")]
+    if wait.instr.until == "equal":
+        message = f"{waiter.name} waits for {word.name} to equal {wanted}, but it can step past that"
+        waiter.report("semaphore-overshoot", wait.instr.site, message, related=related)
+    else:
+        message = (
+            f"{waiter.name} can miss the value that it waits for in semaphore {word.name}, and hang: "
+            f"{by.thread.name} takes it back without knowing that the wait is over"
+        )
+        fix = "let the waiter reset the semaphore, or answer before it is reset"
+        waiter.report("race", wait.instr.site, message, related=related, fix=fix)
+
+
+def set_own(thread: Thread, instr: ins.SemaphoreSet) -> bool:
+    word = thread.core.word(instr.address.at(thread.variables))
+    _change_own(thread, instr, word, instr.value.at(thread.variables), sets=not instr.adds)
     return False
+
+
+def store(thread: Thread, instr: ins.Store, word: Word) -> None:
+    value = instr.value.at(thread.variables) % WORD_VALUES if instr.size == 4 else UNKNOWN
+    _change_own(thread, instr, word, value, sets=True)
+
+
+def _change_own(thread: Thread, instr: ins.Instr, word: Word, operand: int, sets: bool) -> None:
+    for sent in word.sent if not sets or operand != word.history[-1].value else ():
+        if thread.may_be_sending(sent):
+            report_in_flight(instr, sent, f"{instr.call} changes semaphore {word.name}")
+    change(thread, instr, word, operand, sets)
+
+
+def load(thread: Thread, instr: ins.Load, word: Word) -> bool:
+    """In C++ a load may be one lap of a polling loop, and tells its thread of the change that it saw.
+
+    A Python kernel cannot poll, so its load must be ordered with every change.
+    """
+    if not thread.group.launch.strict:
+        word.loads[thread] = act = thread.act(instr)
+        for each in word.changes.values():
+            if each.act and not thread.knows(each.act):
+                _report_load(word, act, each.act)
+        return False
+    seen = None
+    for each in reversed(word.history):
+        seen = each if each.value == thread.cursor.answer % WORD_VALUES else seen
+        if each.act and thread.knows(each.act):
+            break
+    if seen is None and thread.group.let_go is not thread:
+        return True
+    thread.group.let_go = None
+    seen = seen or word.history[-1]
+    thread.learn(seen.clock)
+    word.awaited = max(word.awaited, seen.number)
+    return False
+
+
+def _report_load(word: Word, load: Act, by: Act) -> None:
+    message = f"{load.thread.name} reads semaphore {word.name} while {by.thread.name} may be changing it"
+    related = [(by.instr.site, f"the change is {by.instr.call}")]
+    load.thread.report("race", load.instr.site, message, related=related, fix="wait for the value first")
 
 
 def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
@@ -120,36 +154,62 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
 
     Every signal that might end it has then been seen, and not only those that the walk came to first.
     """
-    semaphore, wanted = thread.core.semaphores[instr.address.offset], instr.value.at(thread.variables)
-    history, group = semaphore.history, thread.group
-
-    def satisfies(change: Change) -> bool:
-        return instr.passes(change.value, thread.variables)
-
+    word, wanted = thread.core.word(instr.address.at(thread.variables)), instr.value.at(thread.variables)
+    history, group, act = word.history, thread.group, thread.act(instr)
     # Drop the values that are sure to be gone, and those that would not end the wait.
-    fall = semaphore.last_fall
+    fall = word.last_fall
     oldest = fall.number if fall.act and thread.knows(fall.act) else 0
     while len(history) > 1 and (
         history[0].number < oldest
-        or not satisfies(history[0])
+        or not _ends(act, wanted, history[0].value)
         or (history[1].act and thread.knows(history[1].act))
     ):
         history.popleft()
-    if not satisfies(history[0]):
-        return True
-    if instr.until == "equal":
-        thread.learn(history[0].clock)
-        semaphore.last_wait = Change(wanted, None, thread.act(instr))
-        if later := next((change.act for change in history if change.value != wanted), None):
-            report_overshoot(semaphore, thread.act(instr), wanted, later)
-    elif thread not in semaphore.arrivals or history[0].number < fall.number:
-        thread.learn(history[0].clock)
+    seen = history[0]
+    if not _ends(act, wanted, seen.value):
+        if group.let_go is not thread or not word.uncertain:
+            return True
+        thread.learn(seen.clock)
+    elif instr.until != "at_least" or thread not in word.arrivals or seen.number < fall.number:
+        thread.learn(seen.clock)
     elif group.let_go is thread:
-        group.let_go = None
-        thread.learn(semaphore.last_set.clock)
-        semaphore.arrivals[thread].teach(thread, spare=history[-1].value - wanted)
+        thread.learn(word.last_set.clock)
+        word.arrivals[thread].teach(thread, spare=history[-1].value - wanted)
     else:
         if thread not in group.held:
             group.held.append(thread)
         return True
+    if group.let_go is thread:
+        group.let_go = None
+    if instr.until == "equal" or fall.number > seen.number:
+        undoing = (
+            each.act for each in history if each.value != UNKNOWN and not _ends(act, wanted, each.value)
+        )
+        if _ends(act, wanted, seen.value) and (later := next(undoing, None)):
+            report_undone(word, act, wanted, later)
+    word.waits[thread], word.awaited = (act, wanted), max(word.awaited, seen.number)
+    thread.waits_passed[instr.index] += 1
     return False
+
+
+def waiting_on_data(group: Group) -> Thread | None:
+    """A thread that is blocked only because the checks cannot tell a word's value. Best is one with news."""
+    found = None
+    for thread in group.threads:
+        instr = thread.blocked_at
+        if isinstance(instr, ins.Load | ins.SemaphoreWait):
+            word = thread.core.word(instr.address.at(thread.variables) // 4 * 4)
+            if isinstance(instr, ins.Load) or (word.uncertain and _may_pass(thread, instr, word)):
+                latest = word.history[-1].act
+                if latest and not thread.knows(latest):
+                    return thread
+                found = found or thread
+    return found
+
+
+def _may_pass(thread: Thread, instr: ins.SemaphoreWait, word: Word) -> bool:
+    stream = thread.cursor.stream
+    if isinstance(stream, Transcript):
+        is_last = stream.order[-1] == instr.index and thread.hung
+        return not (is_last and thread.waits_passed[instr.index] + 1 == stream.order.count(instr.index))
+    return word.has_data or thread.group.launch.tensor_page_at(thread.core.place, word.address) is not None

@@ -5,10 +5,10 @@ from tensix_sim.checks.state import Thread
 from tensix_sim.machine import instructions as ins
 from tensix_sim.numerics import TILE, Format
 
-_RECONFIGURE = {
-    "SrcA": "reconfig_data_format_srca",
-    "SrcB": "reconfig_data_format_srcb",
-    "the packer": "pack_reconfig_data_format",
+_UNITS = {
+    "src_a": ("SrcA", "reconfig_data_format_srca"),
+    "src_b": ("SrcB", "reconfig_data_format_srcb"),
+    "pack": ("the packer", "pack_reconfig_data_format"),
 }
 _OPERAND_ORDER = {
     "matmul": "; a matmul takes its left operand in SrcB",
@@ -24,42 +24,47 @@ _LAYOUTS = {
 
 
 def startup(thread: Thread, instr: ins.Startup) -> bool:
-    if thread.number == ins.MATH and (thread.started or thread.inits or thread.holding):
-        when = "again" if thread.started else "after an init" if thread.inits else "after tile_regs_acquire"
-        message = f"{instr.call} runs {when}, and resets the Dst handshake"
-        tolerated = instr.repeatable and not thread.holding
-        thread.report("startup-order", instr.site, message, severity="warning" if tolerated else "error")
+    if thread.number == ins.MATH:
+        _check_moment(thread, instr)
     thread.started = True
     for setting in _LAYOUTS:
         thread.pack_modes.pop(setting, None)
     return False
 
 
-def set_formats(thread: Thread, instr: ins.SetFormats) -> bool:
-    for unit, fmt in zip(_RECONFIGURE, (instr.src_a, instr.src_b, instr.pack), strict=True):
-        if fmt:
-            thread.formats[unit] = fmt, instr
+def _check_moment(thread: Thread, instr: ins.Startup) -> None:
+    """It may run again before any tile work. The older start-ups may run between any two sections."""
+    severity: Severity = "error" if thread.holding or not instr.repeatable else "warning"
+    if thread.holding:
+        when = "after tile_regs_acquire"
+    elif not thread.started and thread.inits:
+        when = "after an init"
+    elif thread.slots_ever and not instr.repeatable:
+        when, severity = "again while the units may be at work", "warning"
+    else:
+        return
+    message = f"{instr.call} runs {when}, and resets the Dst handshake"
+    thread.report("startup-order", instr.site, message, severity=severity)
+
+
+def configure(thread: Thread, instr: ins.SetFormats | ins.PackMode) -> bool:
+    instr.apply(thread)
     return False
 
 
 def init(thread: Thread, instr: ins.Init) -> bool:
-    thread.inits[instr.unit] = instr
+    instr.apply(thread)
     if instr.unit == "fpu" and thread.number == ins.MATH:
         thread.pack_modes.pop("mask", None)  # all that math keeps there is a reduce_uninit since its init
-    return False
-
-
-def pack_mode(thread: Thread, instr: ins.PackMode) -> bool:
-    thread.pack_modes[instr.setting] = instr
     return False
 
 
 def registers(thread: Thread, instr: ins.Unpack) -> tuple[str, str]:
     """Where the instruction's two operands go."""
     if instr.operation.name != "sum":
-        return "SrcA", "SrcB"
+        return "src_a", "src_b"
     launch = thread.group.launch
-    src_a, src_b = (thread.formats.get(unit, (None, instr)) for unit in ("SrcA", "SrcB"))
+    src_a, src_b = (thread.formats.get(unit, (None, instr)) for unit in ("src_a", "src_b"))
     crosses = instr.crosses(launch, (src_a[0], src_b[0]))
     if not crosses and instr.operation.multiplies_rows(launch.settings):
         thread.report(
@@ -70,7 +75,7 @@ def registers(thread: Thread, instr: ins.Unpack) -> tuple[str, str]:
             severity="warning",
             fix="call reconfig_data_format(cb_scaler, cb) before reduce_init",
         )
-    return ("SrcB", "SrcA") if crosses else ("SrcA", "SrcB")
+    return ("src_b", "src_a") if crosses else ("src_a", "src_b")
 
 
 def check_layout(thread: Thread, instr: ins.Instr, setting: str, needed: object) -> None:
@@ -97,9 +102,9 @@ def check_format(thread: Thread, instr: ins.Instr, unit: str, name: str, fmt: Fo
         thread.report(
             "format-mismatch",
             instr.site,
-            f"'{name}' is {fmt}, but {unit} is set up for {latched}: inits do not change formats",
+            f"'{name}' is {fmt}, but {_UNITS[unit][0]} is set up for {latched}: inits do not change formats",
             related=[(by.site, f"{by.call} latched {latched} here")],
-            fix=f"call {_RECONFIGURE[unit]} first{order}",
+            fix=f"call {_UNITS[unit][1]} first{order}",
         )
 
 

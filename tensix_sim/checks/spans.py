@@ -20,6 +20,12 @@ def joined(one: Span, other: Span, page_bytes: int) -> Span:
     return WHOLE if both == (1 << page_bytes) - 1 else both
 
 
+def moved(part: Span, size: int, by: int, new_size: int) -> Span:
+    """The same bytes, in a page of `new_size` that begins `by` bytes earlier."""
+    part &= (1 << size) - 1
+    return joined((part << by if by >= 0 else part >> -by) & (1 << new_size) - 1, 0, new_size)
+
+
 def first_byte(part: Span) -> int:
     return (part & -part).bit_length() - 1
 

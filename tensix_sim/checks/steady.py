@@ -37,7 +37,8 @@ class SteadyState:
 
     def __init__(self, group: Group) -> None:
         self._group = group
-        self._buffers = [buffer for core in group.cores.values() for buffer in core.buffers]
+        self._cores = list(group.cores.values())
+        self._rings = [ring for core in self._cores for ring in core.rings]
         self._deciding: dict[Stream, set[int]] = {}
         self._watched: dict[int, bool] = {}
         self._moments: dict[int, _Moment] = {}
@@ -87,8 +88,10 @@ class SteadyState:
             for instr in stream.instructions:
                 slots.update(*(operand.slots() for operand in ins.control_operands(instr)))
                 remote = instr.remote if isinstance(instr, ins.Transfer) else None
-                if isinstance(remote, ins.TensorPage) and remote.tensor.name in self._group.shared_tensors:
+                if isinstance(remote, ins.TensorPage) and id(instr) in self._group.sharing.followed:
                     slots |= remote.page.slots()
+                elif isinstance(instr, ins.Store) and id(instr) in self._group.sharing.followed:
+                    slots |= instr.value.slots()
         return loop.slot not in self._deciding[stream]
 
     def _on_iteration(self, loop: Loop) -> None:
@@ -135,14 +138,14 @@ class SteadyState:
 
     def _moment(self, iteration: int) -> _Moment:
         group = self._group
-        state: list[Any] = [buffer.pushed - buffer.popped for buffer in self._buffers]
-        for core in group.cores.values():
-            values = [semaphore.history[-1].value for semaphore in core.semaphores.values()]
-            state.append((len(core.src.free), len(core.dst.free), values))
+        state: list[Any] = [ring.pushed - ring.popped for ring in self._rings]
+        for core in self._cores:
+            values = [word.history[-1].value for word in core.words.values()]
+            state.append((core.src.pushed - core.src.popped, core.dst.pushed - core.dst.popped, values))
         state += group.held
         state += [self._thread_state(thread) for thread in group.threads]
         variables = [thread.variables.copy() for thread in group.threads]
-        totals = [buffer.pushed for buffer in self._buffers]
+        totals = [ring.pushed for ring in self._rings]
         return _Moment(iteration, state, variables, totals, group.findings.counts.copy(), patience=2)
 
     def _thread_state(self, thread: Thread) -> tuple[Any, ...]:
@@ -153,7 +156,7 @@ class SteadyState:
             *thread.pack_modes.values(),
             *(by for _, by in thread.formats.values()),
         ]
-        flying = [len(acts) for acts in thread.landing + thread.leaving]
+        flying = [(list(port.reads), list(port.batches), not port.linked) for port in thread.ports]
         return (
             at,
             thread.ended,
@@ -185,7 +188,6 @@ class SteadyState:
         repeats = min((loop.count - 1 - thread.variables[loop.slot]) // step for thread, loop, step in moving)
         for thread, loop, step in moving:
             thread.variables[loop.slot] += repeats * step
-        for buffer, old, new in zip(self._buffers, before.totals, now.totals, strict=True):
-            buffer.pushed += repeats * (new - old)
-            buffer.popped += repeats * (new - old)
+        for ring, old, new in zip(self._rings, before.totals, now.totals, strict=True):
+            ring.skip(repeats * (new - old))
         self._group.findings.counts.update({key: repeats * count for key, count in (now.found or {}).items()})

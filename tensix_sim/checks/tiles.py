@@ -1,13 +1,17 @@
 """Follows the tiles of tensors over all launches: is each written, by one core, before it is read?"""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from tensix_sim.checks.contention import uses_of_own_l1
 from tensix_sim.checks.findings import Findings, plural
+from tensix_sim.checks.ranges import Ranges, pages_in
+from tensix_sim.checks.sharing import Sharing
 from tensix_sim.checks.spans import WHOLE, Span, first_byte, holding, joined
 from tensix_sim.checks.tile_map import TileMap, Tiles, grouped
-from tensix_sim.checks.traffic import Traffic, traffic_of, written_by_address
+from tensix_sim.checks.traffic import Traffic
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.tensor import Tensor
@@ -42,14 +46,26 @@ class TileLedger:
             self._seen.add(tensor.name)
             if tensor.role == "output":
                 self._outputs[tensor.name] = tensor, (tensor._declared or launch.declared,)
-        for cb in launch.buffers:
-            if cb.tensor:  # its pages are followed as the buffer's
-                self._written.pop(cb.tensor.name, None)
 
-    def enter(self, launch: Launch, findings: Findings) -> None:
-        for name in written_by_address(launch):
-            self._written.pop(name, None)
-        everything = sorted(traffic_of(launch), key=lambda each: isinstance(each.instr, ins.Read))
+    def take_on_trust(self, launch: Launch) -> None:
+        """A launch that hangs does not show what it would have written."""
+        for tensor in launch.tensors:
+            self._written.pop(tensor.name, None)
+
+    def enter_ranges(self, launch: Launch, writes: Iterable[tuple[Ranges, ins.Site]]) -> None:
+        """Writes that name an address rather than a tile."""
+        followed = [each for name, each in launch.placements.items() if name in self._written]
+        for ranges, site in writes if followed else ():
+            for placement in followed:
+                for part, tiles in pages_in(placement, ranges):
+                    self._write(placement.tensor, site, part, tiles)
+
+    def enter(self, launch: Launch, sharing: Sharing, findings: Findings) -> None:
+        uses = list(sharing.by_address)
+        if any(not tensor.in_dram and tensor.name in self._written for tensor in launch.tensors):
+            uses += uses_of_own_l1(sharing.executions, exact=True)
+        self.enter_ranges(launch, [(use.ranges, use.instrs[0].site) for use in uses if use.writes])
+        everything = sorted(sharing.traffic, key=lambda each: isinstance(each.instr, ins.Read))
         read = {each.tensor for each in everything if isinstance(each.instr, ins.Read)}
         # The walk has checked the order in which cores hand the tiles of a temporary on.
         owners: dict[Tensor, _Owners] = {
@@ -65,7 +81,7 @@ class TileLedger:
                 if isinstance(traffic.instr, ins.Read):
                     self._read(traffic, tiles, findings)
                     continue
-                self._write(traffic, part, tiles)
+                self._write(traffic.tensor, traffic.instr.site, part, tiles)
                 if traffic.tensor in owners and not traffic.has_too_many_parts:
                     _claim(owners[traffic.tensor], traffic, part, tiles, findings)
 
@@ -82,8 +98,7 @@ class TileLedger:
                 else:
                     _check_only_padding_is_left(tensor, filling, tiles, findings)
 
-    def _write(self, traffic: Traffic, part: Span, tiles: Tiles) -> None:
-        tensor, site = traffic.tensor, traffic.instr.site
+    def _write(self, tensor: Tensor, site: ins.Site, part: Span, tiles: Tiles) -> None:
         if tensor.name in self._outputs:
             self._outputs[tensor.name] = tensor, site
         if written := self._written.get(tensor.name):

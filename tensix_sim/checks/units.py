@@ -11,10 +11,9 @@ from tensix_sim.numerics import ROUTINES
 
 def unpack(thread: Thread, instr: ins.Unpack) -> bool:
     src, banks = thread.core.src, instr.operation.src_banks
-    if len(src.free) < banks:
+    if not src.back.has(banks):
         return True
-    for _ in range(banks):
-        thread.learn(src.free.popleft())
+    thread.learn(src.back.token(banks))
     act = Act(thread, thread.epoch, instr)
     for unit, operand in zip(registers(thread, instr), (instr.src_a, instr.src_b), strict=True):
         if operand:
@@ -25,7 +24,7 @@ def unpack(thread: Thread, instr: ins.Unpack) -> bool:
                 row_major.read_rows(thread, instr, operand.cb, operand.rows)
             else:
                 _read_operand(thread, operand, act)
-    src.full.append((thread.hand_on(), None))
+    src.back.hand_over(banks, thread.hand_on())
     return False
 
 
@@ -38,9 +37,9 @@ def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
         if 0 <= tile < room:
             page = pages[front + tile]
             if page.settled_for is thread:  # a matmul reads each page many times
-                page.reads[thread] = act
+                page.unpacked = act
             else:
-                read_page(thread, buffer, front + tile, act, thread)
+                read_page(thread, buffer, front + tile, act)
         elif 0 <= tile < thread.waited[cb.number]:
             report_past_end(thread, buffer, front + tile, act.instr)
         else:
@@ -97,9 +96,9 @@ def _builds_by_mistake(operation: ins.Operation, old: Slot) -> bool:
 
 def fpu(thread: Thread, instr: ins.Fpu) -> bool:
     src, operation = thread.core.src, instr.operation
-    if not src.full:
+    if not src.front.has(1):
         return True
-    thread.learn(src.full.popleft()[0])
+    thread.learn(src.front.token(1))
     check_init(thread, instr, "fpu", operation.init)
     slot, count = instr.dst.at(thread.variables), operation.rows * operation.cols
     if operation.reuse:
@@ -121,7 +120,7 @@ def fpu(thread: Thread, instr: ins.Fpu) -> bool:
         thread.slots[slot] = Slot(instr, reduced)
     else:
         thread.slots.update(dict.fromkeys(range(slot, slot + count), Slot(instr, reduced)))
-    src.free.extend([thread.hand_on()] * operation.src_banks)
+    src.front.hand_over(operation.src_banks, thread.hand_on())
     return False
 
 
@@ -162,37 +161,32 @@ def _give_section(thread: Thread, instr: ins.Instr, opening: str) -> None:
 
 def acquire(thread: Thread, instr: ins.Acquire) -> bool:
     dst = thread.core.dst
-    if not dst.free:
+    if not dst.back.has(1):
         return True
-    thread.learn(dst.free[0])
+    thread.learn(dst.back.token(1))
     _take_section(thread, instr, "tile_regs_commit")
     return False
 
 
 def commit(thread: Thread, instr: ins.Commit) -> bool:
-    dst = thread.core.dst
-    if dst.free:
-        dst.free.popleft()
-        dst.full.append((thread.hand_on(), (thread.slots, instr)))
+    thread.core.committed[thread.dst_base] = thread.slots, instr
+    thread.hand_over_dst(thread.hand_on())
     _give_section(thread, instr, "tile_regs_acquire")
     return False
 
 
 def dst_wait(thread: Thread, instr: ins.DstWait) -> bool:
     dst = thread.core.dst
-    if not dst.full:
+    if not dst.front.has(1):
         return True
-    clock, (thread.slots, _) = dst.full[0]
-    thread.learn(clock)
+    thread.slots = thread.core.committed[thread.dst_base][0]
+    thread.learn(dst.front.token(1))
     _take_section(thread, instr, "tile_regs_release")
     return False
 
 
 def release(thread: Thread, instr: ins.Release) -> bool:
-    dst = thread.core.dst
-    if dst.full:
-        dst.full.popleft()
-        dst.free.append(thread.hand_on())
+    thread.hand_over_dst(thread.hand_on())
     if thread.slots and not thread.has_packed:
         message = f"{instr.call} zeroes a Dst section from which nothing was packed, so its work is lost"
         related = [(next(iter(thread.slots.values())).instr.site, "it was computed here")]
@@ -205,7 +199,7 @@ def release(thread: Thread, instr: ins.Release) -> bool:
 def pack(thread: Thread, instr: ins.Pack) -> bool:
     cb, modes = instr.cb, thread.pack_modes
     thread.has_packed = True
-    check_format(thread, instr, "the packer", cb.name, cb.format)
+    check_format(thread, instr, "pack", cb.name, cb.format)
     if not (instr.rows and instr.page is None):  # the older untilize is the unpacker's work
         check_layout(thread, instr, "untilize", instr.rows and (instr.rows.width, instr.rows.pitch))
     first, mask = instr.dst.at(thread.variables), modes.get("mask")
@@ -215,8 +209,8 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
         message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
-    offset = thread.packed[cb.number] if instr.page is None else instr.page.at(thread.variables)
-    thread.packed[cb.number] += instr.page is None
+    offset = instr.offset(thread)
+    instr.apply(thread)
     if instr.named_page and (named := instr.named_page.at(thread.variables)) != offset:
         message = f"{instr.call} writes the next page in order, which is {offset}, and not page {named}"
         fix = "to choose the page, use pack_tile(True, dst, cb, page)"
@@ -226,8 +220,7 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
         data_types.check_has_rows(thread, instr, cb)
         row_major.write_rows(thread, instr, instr.rows, offset)
     elif offset >= 0 and index < cb.pages:
-        accumulates = "l1_acc" in modes and modes["l1_acc"].value
-        write_page(thread, buffer, index, Act(thread, thread.epoch, instr, writes=True), thread, accumulates)
+        write_page(thread, buffer, index, Act(thread, thread.epoch, instr), accumulates=thread.accumulating)
     elif 0 <= offset < thread.reserved[cb.number]:
         report_past_end(thread, buffer, index, instr)
     else:
@@ -241,10 +234,11 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
 
 def at_exit(thread: Thread) -> None:
     """Called once every thread has ended."""
-    full = thread.core.dst.full
+    core = thread.core
     if thread.holding:
         closing = "tile_regs_commit" if thread.number == ins.MATH else "tile_regs_release"
         thread.report("dst-order", thread.holding.site, f"the kernel ends with no {closing} after this")
-    elif thread.number == ins.MATH and full:
+    elif thread.number == ins.MATH and core.dst.front.has(1):
         message = "the kernel ends with this section committed but never released"
-        thread.report("dst-order", full[-1][1][1].site, message, fallback=True)
+        _, commit = core.committed[(core.dst.pushed - 1) % core.launch.dst_sections * core.launch.dst_slots]
+        thread.report("dst-order", commit.site, message, fallback=True)

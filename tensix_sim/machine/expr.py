@@ -4,9 +4,12 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tensix_sim.base.diagnostics import bad_input
+
+if TYPE_CHECKING:
+    from tensix_sim.machine.buffers import Buffer
 
 MAX_OPERATIONS = 20_000  # in one expression, written out in full
 MAX_NESTING = 100
@@ -26,6 +29,8 @@ class Expr:
 
     offset: int
     terms: tuple[tuple[Atom, int], ...] = ()
+    within: "Buffer | None" = field(default=None, compare=False, repr=False)
+    """The buffer whose pointer it is, plus something: the checks expect the address to stay there."""
     at: Callable[[list[Any]], int] = field(init=False, compare=False, repr=False)
     _size: tuple[int, int] = field(init=False, compare=False, repr=False)  # operations, and their nesting
     _hash: int = field(init=False, compare=False, repr=False)
@@ -65,12 +70,18 @@ class Expr:
                     yield atom[2]
 
     def plus(self, other: "Expr") -> "Expr":
+        if not (other.terms or other.offset):
+            return self
+        # A difference of addresses may be meant to lead to another buffer.
+        adds = min(self.offset, other.offset) >= 0 and not (self.within and other.within)
+        within = (self.within or other.within) if adds else None
         if not other.terms:
-            return Expr(self.offset + other.offset, self.terms) if other.offset else self
+            return Expr(self.offset + other.offset, self.terms, within)
         factors = dict(self.terms)
         for atom, factor in other.terms:
             factors[atom] = factors.get(atom, 0) + factor
-        return Expr(self.offset + other.offset, tuple(term for term in factors.items() if term[1]))
+        terms = tuple(term for term in factors.items() if term[1])
+        return Expr(self.offset + other.offset, terms, within if all(by > 0 for _, by in terms) else None)
 
     def scaled(self, by: int) -> "Expr":
         if by == 1:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.machine.instructions import Execute, Instr, Load, operands
 from tensix_sim.machine.stream import Cursor, Stream, ThreadFault
 
-__all__ = ["MAX_LIVE_INSTRUCTIONS", "Listing", "Live", "Source", "ThreadFault", "Transcript"]
+__all__ = ["MAX_LIVE_INSTRUCTIONS", "Listing", "Live", "Source", "ThreadFault", "Transcript", "tabulated"]
 
 MAX_LIVE_INSTRUCTIONS = 20_000_000
 """For one thread."""
@@ -85,20 +86,55 @@ class Transcript(Stream):
     def cursor(self) -> Cursor:
         return _Replay(self)
 
-    def variables_of(self, instr: Instr) -> list[Any]:
-        """The variables as arrays, with an element for each time that `instr` was executed."""
-        starts = self._starts()[np.array(self.order) == instr.index]
-        variables: list[Any] = [np.zeros(len(starts), np.int64)] * max(self.variables, 1)
-        for position, slot in enumerate(self.slots[instr.index]):
-            variables[slot] = np.frombuffer(self.values, np.int64)[starts + position]
-        return variables
+    def digest(self, masks: Sequence[Mapping[int, int]]) -> bytes:
+        """Of its path, and of the bits that `masks` has for each instruction's variables."""
+        layout = self._layout()
+        table = np.zeros((len(layout), max(map(len, layout), default=0)), np.int64)
+        for index, slots in enumerate(layout):
+            table[index, : len(slots)] = [masks[index].get(slot, 0) for slot in slots]
+        order, values = np.frombuffer(self.order, np.int32), np.frombuffer(self.values, np.int64)
+        is_used = np.arange(table.shape[1]) < np.array(list(map(len, layout)))[:, None]
+        kept = values & table[order][is_used[order]][: len(values)]
+        return hashlib.sha1(self.order.tobytes() + kept.tobytes(), usedforsecurity=False).digest()
 
-    def _starts(self) -> NDArray[np.int64]:
-        widths = np.zeros(len(self.instructions), np.int64)
+    def _layout(self) -> list[tuple[int, ...]]:
+        """The variables that `values` has for an execution of each instruction of the listing."""
+        layout: list[tuple[int, ...]] = [()] * len(self.instructions)
         for index, slots in self.slots.items():
-            widths[index] = len(slots) + isinstance(self.instructions[index], Load)
-        each = widths[np.array(self.order)]
-        return np.asarray(np.cumsum(each) - each, np.int64)
+            instr = self.instructions[index]
+            layout[index] = (*slots, instr.slot) if isinstance(instr, Load) else slots
+        return layout
+
+
+def tabulated(
+    transcripts: Sequence[Transcript], kinds: tuple[type[Instr], ...]
+) -> Iterator[tuple[Instr, NDArray[np.int64], list[Any]]]:
+    """For transcripts of one listing, each instruction of these kinds with all its executions.
+
+    They are arrays: of the transcript that each is from, and of the variables that it used.
+    """
+    listing, slots = (
+        transcripts[0].instructions,
+        {key: own for each in transcripts for key, own in each.slots.items()},
+    )
+    wanted = [index for index in slots if isinstance(listing[index], kinds)]
+    if not wanted:
+        return
+    widths = np.zeros(len(listing), np.int64)
+    widths[list(slots)] = [len(own) + isinstance(listing[index], Load) for index, own in slots.items()]
+    orders = [np.frombuffer(each.order, np.int32) for each in transcripts]
+    values = np.concatenate([np.frombuffer(each.values, np.int64) for each in transcripts])
+    firsts = np.cumsum([0, *(len(each.values) for each in transcripts)])
+    starts = np.concatenate(
+        [first + widths[own].cumsum() - widths[own] for first, own in zip(firsts, orders, strict=False)]
+    )
+    order, ends = np.concatenate(orders), np.cumsum([len(own) for own in orders])
+    for index in wanted:
+        places = np.flatnonzero(order == index)
+        variables: list[Any] = [np.zeros(len(places), np.int64)] * max(transcripts[0].variables, 1)
+        for position, slot in enumerate(slots[index]):
+            variables[slot] = values[starts[places] + position]
+        yield listing[index], np.searchsorted(ends, places, side="right"), variables
 
 
 class _Replay(Cursor):

@@ -78,19 +78,20 @@ class Placement:
         slot, offset = divmod(address - self.address, self.stride)
         if not 0 <= slot < self.slots or home not in self._numbers:
             return None
-        page = self._page(self._numbers[home], slot)
+        page = self.page_in(self._numbers[home], slot)
         return (int(page), offset) if page >= 0 else None
 
     def pages_by_home(self) -> Iterator[tuple[Home, NDArray[np.int64]]]:
         """Each home's pages in the order of their addresses, with -1 where it has room to spare."""
         slots = np.arange(self.slots)
-        return ((home, self._page(number, slots)) for number, home in enumerate(self.homes))
+        return ((home, self.page_in(number, slots)) for number, home in enumerate(self.homes))
 
     @cached_property
     def _numbers(self) -> dict[Home, int]:
         return {home: number for number, home in enumerate(self.homes)}
 
-    def _page(self, home: int, slot: Any) -> Any:
+    def page_in(self, home: Any, slot: Any) -> Any:
+        """The page in a slot of the home with that number, or -1. It takes arrays too."""
         if not self.shard:
             page = slot * len(self.homes) + home
             return (page + 1) * (page < self.tensor.pages) - 1

@@ -2,10 +2,10 @@
 
 from tensix_sim.base.diagnostics import bad_input
 from tensix_sim.machine.buffers import Buffer
-from tensix_sim.machine.expr import variable
+from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions import PACK, UNPACK, BufferOp, Pop, Push, Reserve, TakePointer, Wait
 from tensix_sim.metal.recorder import Recorder, any_kernel, movement_kernel
-from tensix_sim.metal.symbol import Index, Symbol
+from tensix_sim.metal.symbol import Index, Symbol, pointer
 from tensix_sim.numerics import Format
 
 
@@ -100,10 +100,10 @@ def _pointer(call: str, cb: CircularBuffer, write: bool) -> Index:
     recorder = movement_kernel(call)
     page = recorder.pointer_pages.get((own_buffer(recorder, cb).number, write), 0)
     if page is not None and len(recorder.scopes) == 1:
-        return cb.address + page * cb.page_bytes
+        return pointer(cb, cb.address + page * cb.page_bytes)
     slot = recorder.new_variable(cb.address)
     recorder.emit(TakePointer(call, cb, write, slot))
-    return Symbol(variable(slot))
+    return Symbol(Expr(0, ((slot, 1),), within=cb))
 
 
 def get_write_ptr(cb: CircularBuffer) -> Index:

@@ -1,9 +1,11 @@
 """The stand-in that a kernel holds for a number that changes from one iteration to the next."""
 
 import operator
+from functools import lru_cache
 from typing import NoReturn, SupportsIndex, TypeAlias
 
 from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.expr import Expr, constant
 
 
@@ -64,6 +66,24 @@ class Symbol:
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _needs_value
 
 
+class Pointer(int):
+    """An address that is known already, and remembers its buffer when bytes are added to it."""
+
+    buffer: Buffer
+
+    def __add__(self, other: int) -> int:
+        total = super().__add__(other)
+        return pointer(self.buffer, total) if type(other) is int and other >= 0 else total
+
+    __radd__ = __add__
+
+
+def pointer(buffer: Buffer, address: int) -> Pointer:
+    made = Pointer(address)
+    made.buffer = buffer
+    return made
+
+
 Index: TypeAlias = int | Symbol
 
 
@@ -82,4 +102,11 @@ def as_index(value: Index, what: str) -> Index:
 
 
 def as_expr(value: Index, what: str = "an index or offset") -> Expr:
+    if type(value) is Pointer:
+        return _within(int(value), value.buffer)
     return value._expr if isinstance(value, Symbol) else constant(as_int(value, what))
+
+
+@lru_cache(maxsize=4096)
+def _within(address: int, buffer: Buffer) -> Expr:
+    return Expr(address, within=buffer)

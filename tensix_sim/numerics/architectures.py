@@ -15,6 +15,7 @@ class Architecture:
     strict_multiply_add: bool  # the SFPU keeps the sign of a zero, and has one NaN
     reciprocal_estimate: bool  # the SFPU has an instruction for it
     relu_stores_only_zeros: bool  # the library's relu leaves other elements untouched, denormals too
+    flag_may_overtake: bool  # a semaphore's write can leave before earlier data that is not linked to it
     first_translated_worker: int | None  # kernels count workers from this x and y, or else as NoC 0 does
     bank_table_shift: int  # how far up the firmware's bank tables keep a pair of coordinates
 
@@ -27,6 +28,7 @@ ARCHITECTURES = {
         strict_multiply_add=False,
         reciprocal_estimate=False,
         relu_stores_only_zeros=False,
+        flag_may_overtake=False,
         first_translated_worker=18,
         bank_table_shift=4,
     ),
@@ -37,6 +39,7 @@ ARCHITECTURES = {
         strict_multiply_add=True,
         reciprocal_estimate=True,
         relu_stores_only_zeros=True,
+        flag_may_overtake=True,
         first_translated_worker=None,
         bank_table_shift=0,
     ),

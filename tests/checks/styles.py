@@ -55,6 +55,7 @@ _BODIES = {
                 barrier(2 * i + 1)
                 save(core.index, i, slots)
                 barrier(2 * i + 2)
+            tt.noc_async_atomic_barrier()
     """,
     # A gather, and a flag that lets the next one begin.
     "gather and flag": """
@@ -63,6 +64,7 @@ _BODIES = {
             for i in tt.loop(n):
                 load(core.index, i, own.address)
                 tt.noc_async_write(own.address, on(0, slots + 2048 * core.index), 2048)
+                tt.noc_async_writes_flushed()
                 tt.noc_semaphore_inc(on(0, full), 1)
                 if core.index == 0:
                     tt.noc_semaphore_wait_min(full, cores)
@@ -97,11 +99,13 @@ _BODIES = {
                 else:
                     save(0, i, own.address)
                     save_share(i, range(1, cores, 2))
+            tt.noc_async_atomic_barrier()
 
         @p.writer
         def writer(core):
             for o in tt.loop(0 if core.index else n):
                 save_share(o, range(2, cores, 2))
+            tt.noc_async_atomic_barrier()
     """,
     # A ring whose semaphores count up and down.
     "up and down": """
@@ -119,6 +123,7 @@ _BODIES = {
                 tt.noc_async_write(own.address, on(core.index + 1, slots + i % 2 * 2048), 2048)
                 tt.noc_async_write_barrier()
                 tt.noc_semaphore_inc(on(core.index + 1, full), 1)
+            tt.noc_async_atomic_barrier()
 
         @p.writer
         def writer(core):
@@ -126,6 +131,7 @@ _BODIES = {
                 down(core, full)
                 save(core.index, o, slots + o % 2 * 2048)
                 tt.noc_semaphore_inc(on(core.index - 1, free), 1)
+            tt.noc_async_atomic_barrier()
     """,
     # A page that is popped once its receiver has answered.
     "answered": """
@@ -139,16 +145,19 @@ _BODIES = {
                 tt.noc_semaphore_set(full, 0)
                 save(core.index, i, slots)
                 tt.noc_semaphore_inc(on(core.index - 1, free), 1)
+            tt.noc_async_atomic_barrier()
 
         @p.writer
         def writer(core):
             for o in tt.loop(n):
                 own.wait_front(1)
                 tt.noc_async_write(own.get_read_ptr(), on(core.index + 1, slots), 2048)
-                tt.noc_semaphore_inc(on(core.index + 1, full), 1)
+                tt.noc_semaphore_set_remote(one, on(core.index + 1, full))
                 tt.noc_semaphore_wait(free, o + 1)
                 own.pop_front(1)
             tt.noc_async_write_barrier()
+
+        one = p.semaphore("one", 1)
     """,
     # A sender that takes turns, and multicasts to itself too.
     "turns": """
@@ -202,6 +211,7 @@ _BODIES = {
                 tt.noc_semaphore_inc(on(core.index + 1, free), 1)
                 tt.noc_semaphore_wait_min(free, i + 1)
                 own.pop_front(1)
+            tt.noc_async_atomic_barrier()
     """
     + _DRAIN,
     # Half a page from each neighbour.
@@ -221,7 +231,7 @@ _BODIES = {
                     tt.noc_semaphore_inc(on(core.index + side, full), 1)
                 tt.noc_semaphore_wait_min(full, 2 * (i + 1))
                 cb.push_back(1)
-            tt.noc_async_write_barrier()
+            tt.noc_async_full_barrier()
     """
     + _DRAIN,
     # Credits that the consumer returns after each pop.
@@ -237,6 +247,7 @@ _BODIES = {
                 cb.reserve_back(1)
                 tt.noc_semaphore_wait_min(full, i + 1)
                 cb.push_back(1)
+            tt.noc_async_atomic_barrier()
 
         @p.writer
         def writer(core):
@@ -245,6 +256,7 @@ _BODIES = {
                 save(core.index, o, cb.get_read_ptr())
                 cb.pop_front(1)
                 tt.noc_semaphore_inc(on(core.index - 1, credits), 1)
+            tt.noc_async_atomic_barrier()
 
         credits = p.semaphore("credits", 2)
     """,

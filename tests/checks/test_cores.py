@@ -144,7 +144,7 @@ def test_core_reads_its_neighbours_l1():
         )
         tt.noc_async_read_barrier()
         tt.noc_async_write_page(core.x, y, fetched.get_read_ptr())
-        tt.noc_async_write_barrier()
+        tt.noc_async_full_barrier()
 
     data = whole_numbers(32, 96)
     result = simulate(p, {"x": data})
@@ -188,7 +188,7 @@ def test_buffers_on_shards(memory, shape):
 
 def test_shard_with_a_tile_never_written():
     (found,) = check(sharded_relu("block_sharded", (128, 128), short=1))
-    assert (found.code, found.count) == ("tile-unwritten", 4)
+    assert (found.code, "4 of its 16 tiles missing" in found.message) == ("tile-unwritten", True)
 
 
 @pytest.mark.parametrize("memory", ["l1", "height_sharded", "width_sharded", "block_sharded"])
@@ -234,7 +234,7 @@ def test_a_signal_does_not_tell_the_sender_that_its_source_is_free(flushed):
             tt.noc_semaphore_inc(tt.get_noc_addr(1, 0, sent), 1)
             if flushed:
                 tt.noc_async_writes_flushed()
-        tt.noc_async_write_barrier()
+        tt.noc_async_full_barrier()
 
     assert [found.code for found in check(p)] == ([] if flushed else ["write-in-flight"])
 
@@ -263,7 +263,7 @@ def gather(root, awaited, in_turn=False):
             tt.noc_semaphore_inc(tt.get_noc_addr(root, 0, arrived), 1)
             if in_turn and k < 2:
                 tt.noc_semaphore_inc(tt.get_noc_addr(senders[k + 1], 0, turn), 1)
-        tt.noc_async_write_barrier()
+        tt.noc_async_full_barrier()
 
     return p
 
@@ -313,6 +313,7 @@ def test_cores_hand_a_temporary_on(from_input):
             copy(scratch, y)
         else:
             tt.noc_semaphore_inc(tt.get_noc_addr(1, 0, turn), 1)
+            tt.noc_async_atomic_barrier()
 
     assert two_cores(relay) == ([] if from_input else ["tile 0 of 'scratch' is read before it is written"])
 

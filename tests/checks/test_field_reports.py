@@ -272,7 +272,7 @@ LEGAL = {
         "cb_reserve_back(a": "tt.cb_reserve_back(a, 2)",
         "cb_reserve_back(out": "out.reserve_back(2)",
     },
-    "pages left at exit": {"for i in": "tt.generate_reduce_scaler(b, 1)\n" * 2 + "@"},
+    "pages left at exit": {"for i in": "tt.generate_reduce_scaler(b, 1.0)\n" * 2 + "@"},
     "a constant never popped": reducing() | {"cb_wait_front(a": "@\nb.wait_front(1)"},
     "a constant that two threads wait for": reducing() | {"for o in": "b.wait_front(1)\n@"},
     "growing waits": {

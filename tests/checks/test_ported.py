@@ -283,8 +283,8 @@ def test_a_pointer_taken_once_is_named_in_the_fix(tmp_path):
 def test_one_kernels_open_write_does_not_hide_the_others(tmp_path):
     edits = {
         "b = ": 'z = p.scratch("z", "bf16", (32, 32 * n))',
-        "cb_push_back(a": "tt.noc_async_write_tile(i, z, a.get_write_ptr())\n"
-        "tt.noc_async_writes_flushed()\n@",
+        "cb_push_back(a": "tt.noc_async_write_tile(i, z, a.get_write_ptr())\n@",
+        "def build": "def build(n=2, depth=2):",
         "noc_async_write_barrier": "",
     }
     assert [found.code for found in check(saved(tmp_path, edited(edits)))] == [

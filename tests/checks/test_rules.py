@@ -141,7 +141,9 @@ ERRORS = {
         "cb_pop_front(out": blame("write-in-flight"),
     },
     "12 open at exit": {
-        "noc_async_write_barrier": "tt.noc_async_writes_flushed()",
+        "def build": "def build(n=1, depth=2):",
+        "noc_async_write_barrier": "",
+        "cb_pop_front(out": "",
         "noc_async_write_tile": blame("exit-in-flight"),
     },
     "12 forwarded early": {
@@ -167,9 +169,6 @@ ERRORS = {
         + "\ntt.tile_regs_commit()\ntt.tile_regs_wait()\n@"
     },
     "15 no start-up": {"compute_kernel_hw": "", "copy_tile(": blame("missing-startup")},
-    "15 start-up twice": {
-        "copy_tile_init": "@\n" + blame("startup-order", "tt.compute_kernel_hw_startup(a, out)")
-    },
     "15 start-up in a section": {"relu_tile(": "@\n" + blame("startup-order", "tt.init_sfpu(a, out)")},
     "15 start-up after the acquire": {
         "def build": "def build(n=1, depth=2):",
@@ -269,7 +268,9 @@ WARNINGS = {
         "tile_regs_release": "@\ntt.reduce_uninit()",
     },
     "15 plain arithmetic": {"relu_tile(": "@\n" + blame("wrong-init", "tt.mul_binary_tile(0, 0, 0)")},
-    "15 older start-up twice": {"copy_tile_init": blame("startup-order", "tt.init_sfpu(a, out)")},
+    "15 start-up between sections": {
+        "cb_push_back(out": "@\n" + blame("startup-order", "tt.compute_kernel_hw_startup(a, out)")
+    },
     "18 scaled max": reducing("max", "tt.generate_reduce_scaler(b, 0.5)", blame("scaler-max", "")),
     "18 one column": reducing(scaler="tt.generate_bcast_col_scalar(b, 1.0)", mark=blame("scaler-zero", "")),
     "19 sum": RAGGED | reducing(mark=blame("padding-leak", "")),

@@ -79,6 +79,7 @@ def test_senders_may_run_far_ahead_of_a_wait(short, codes):
         if core.x:
             for _ in tt.loop(signals):
                 tt.noc_semaphore_inc(tt.get_noc_addr(0, 0, count), 1)
+            tt.noc_async_atomic_barrier()
         else:
             tt.noc_semaphore_wait_min(count, signals + 1 - short)
             tt.noc_async_read(tt.get_noc_addr(1, 0, page), page, 2048)
@@ -168,7 +169,7 @@ def test_all_reduce_over_shards(wait):
     go, gathered, summed, summed_so_far = map(p.semaphore, ("go", "gathered", "summed", "summed_so_far"))
 
     def everyone(address):
-        return tt.get_noc_multicast_addr(0, 0, 2, 1, address)
+        return tt.get_noc_multicast_addr(2, 1, 0, 0, address)
 
     @p.reader
     def reader(core):
@@ -181,6 +182,7 @@ def test_all_reduce_over_shards(wait):
             wait(go, i + 1)
             there = tt.get_noc_addr(0, 0, terms.address + 2048 * core.index)
             tt.noc_async_write(own.address + 2048 * i, there, 2048)
+            tt.noc_async_writes_flushed()
             tt.noc_semaphore_inc(tt.get_noc_addr(0, 0, gathered), 1)
             if core.index == 0:
                 wait(gathered, cores * (i + 1))
