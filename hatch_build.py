@@ -28,7 +28,7 @@ setup(name="hot", packages=[], ext_modules=modules, script_args=["-q", "build_ex
 """
 
 
-class CompileHotModules(BuildHookInterface[Any, Any]):
+class CompileHotModules(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = tempfile.TemporaryDirectory()
         wanted, folder = os.environ.get("TENSIX_SIM_COMPILE"), Path(self._scratch.name)
