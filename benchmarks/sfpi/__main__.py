@@ -31,8 +31,9 @@ def _cycles(vendor: str, table: Path) -> bool:
         middle = median(abs(row.error) for row in rows)
         worst = max((row for row in rows if row.measured > cycles.LONG), key=lambda row: abs(row.error))
         print(
-            f"{chip}: median error {middle:.1%} of {len(rows)} (target {cycles.MEDIAN_TARGET:.0%}); worst above "
-            f"{cycles.LONG} cycles {worst.error:+.0%}, {worst.op} (target {cycles.LONG_TARGET:.0%})"
+            f"{chip}: median error {middle:.1%} of {len(rows)} (target {cycles.MEDIAN_TARGET:.0%}); "
+            f"worst above {cycles.LONG} cycles {worst.error:+.0%}, {worst.op} "
+            f"(target {cycles.LONG_TARGET:.0%})"
         )
         passes &= middle <= cycles.MEDIAN_TARGET and abs(worst.error) <= cycles.LONG_TARGET
     return passes

@@ -67,8 +67,10 @@ def outcomes(tracer: Tracer, entries: list[EntryPoint]) -> Iterator[Outcome]:
     for (header, role), group in groups.items():
         traces = replace(tracer, role=role).trace([_case(entry, tracer) for entry in group], [header])
         for entry, trace in zip(group, traces, strict=True):
-            if isinstance(trace, str) or not trace:
-                yield Outcome(entry.name, trace or "it does nothing on this chip", [])
+            if isinstance(trace, str):
+                yield Outcome(entry.name, trace, [])
+            elif not trace:
+                yield Outcome(entry.name, "it does nothing on this chip", [])
             else:
                 applied(trace, random_dst(tracer.fp32_dest))
                 yield Outcome(entry.name, None, trace)

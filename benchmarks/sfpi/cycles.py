@@ -10,7 +10,7 @@ from benchmarks.sfpi.coverage import init_of
 from benchmarks.sfpi.tracing import Tracer
 from tensix_sim import metal as tt
 from tensix_sim.chip import load_chip
-from tensix_sim.cxx.sfpi.entry_points import entry_points
+from tensix_sim.cxx.sfpi.entry_points import EntryPoint, entry_points
 from tensix_sim.machine.instructions import MATH, Tariff
 
 MEDIAN_TARGET, LONG, LONG_TARGET = 0.07, 500, 0.20
@@ -57,18 +57,22 @@ def compared(table: Path, tracer: Tracer) -> list[Row]:
     with table.open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["chip"] == tracer.chip]
     cycles = traced_cycles([row["op"] for row in rows], tracer)
-    return [Row(row["op"], float(row["cycles_over_identity"]), each) for row, each in zip(rows, cycles, strict=True)]
+    return [
+        Row(row["op"], float(row["cycles_over_identity"]), each)
+        for row, each in zip(rows, cycles, strict=True)
+    ]
 
 
 def traced_cycles(ops: list[str], tracer: Tracer) -> list[float]:
     declared, cases, headers = entry_points(tracer.vendor), [], set[str]()
     for op in ops:
         statements = []
-        for name, template, arguments in re.findall(r"(\w+)(<.*?>)?(\(.*?\))", _CALLS.get(op, f"{op}_tile(0)")):
+        for name, template, arguments in re.findall(
+            r"(\w+)(<.*?>)?(\(.*?\))", _CALLS.get(op, f"{op}_tile(0)")
+        ):
             headers.add(declared[name].header)
             init = init_of(declared[name], declared)
-            given = iter(template.strip("<>").split(", "))
-            statements += [init.spelt(lambda _, given=given: next(given, None) or None)] if init else []
+            statements += [_with_template(init, template)] if init else []
             statements.append(name + template + re.sub(r"-?\d+\.\d+", _as_bits, arguments) + ";")
         cases.append(" ".join(statements))
     tariff = Tariff(load_chip(tracer.chip), tt.Program().settings, MATH)
@@ -78,6 +82,11 @@ def traced_cycles(ops: list[str], tracer: Tracer) -> list[float]:
             raise SystemExit(f"{op} on {tracer.chip}: {trace}")
         totals.append(sum(cycles for instr in trace for _, cycles in instr.cost(tariff)))
     return totals
+
+
+def _with_template(init: EntryPoint, template: str) -> str:
+    given = iter(template.strip("<>").split(", "))
+    return init.spelt(lambda _: next(given, None) or None)
 
 
 def _as_bits(number: re.Match[str]) -> str:

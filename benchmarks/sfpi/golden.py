@@ -35,7 +35,10 @@ struct ReluConfig { int get_mode() const; int get_threshold() const; };
 """
 _USED = "exp|recip|rsqrt|sqrt|log|silu|relu|load_config"  # it includes every function everywhere
 _CALLS = {
-    "exp": ("exp_init<APPROX, false>", "calculate_exponential<APPROX, false, false, 8, false, DST_ACCUM_MODE>, 0x3F80"),
+    "exp": (
+        "exp_init<APPROX, false>",
+        "calculate_exponential<APPROX, false, false, 8, false, DST_ACCUM_MODE>, 0x3F80",
+    ),
     "recip": ("recip_init<APPROX, LEGACY>", "calculate_reciprocal<APPROX, DST_ACCUM_MODE, 8, LEGACY>"),
     "rsqrt": ("rsqrt_init<APPROX, LEGACY>", "calculate_rsqrt<APPROX, 8, DST_ACCUM_MODE, LEGACY>"),
     "log": ("log_init<APPROX, false>", "calculate_log<APPROX, false, false>, 0"),
@@ -55,15 +58,22 @@ def compared(golden: Path, release: Path) -> Iterator[tuple[str, int]]:
         _lay_out(release / "tt_metal", Path(vendor, "tt_metal"))
         for (chip, wide, approx), cases in builds.items():
             headers = [f"ckernel_sfpu_{name}.h" for name in _CALLS]
-            traces = Tracer(vendor, chip, wide, approx).trace([_statements(case["op"]) for case in cases], headers)
+            traces = Tracer(vendor, chip, wide, approx).trace(
+                [_statements(case["op"]) for case in cases], headers
+            )
             for case, trace in zip(cases, traces, strict=True):
                 if isinstance(trace, str):
                     raise SystemExit(f"{case['name']} on {chip}: {trace}")
                 with np.load(golden / case["file"]) as arrays:
                     given, expected = nx.tilize(arrays["a"]), nx.tilize(arrays[case["output"]])
                 fmt = nx.Format.parse(case["output_format"])
-                made = nx.pack(applied(trace, {0: given if wide else nx.unpack(given, fmt, wide)})[0], fmt, wide)
-                yield f"{case['name']} on {chip}", int(np.count_nonzero(made.view("u4") != expected.view("u4")))
+                made = nx.pack(
+                    applied(trace, {0: given if wide else nx.unpack(given, fmt, wide)})[0], fmt, wide
+                )
+                yield (
+                    f"{case['name']} on {chip}",
+                    int(np.count_nonzero(made.view("u4") != expected.view("u4"))),
+                )
 
 
 def _statements(op: str) -> str:
@@ -82,7 +92,11 @@ def _lay_out(source: Path, target: Path) -> None:
     for name in ("tensor_shape.h", "sfpi_fp16.h", "risc_attribs.h"):
         (target / "hw" / "inc" / name).write_bytes(b"")
     for library in (target / "tt-llk").iterdir():
-        _replace(library / "common/inc/ckernel_ops.h", r"ckernel::instrn_buffer\[0\] =|INSTRUCTION_WORD(?=\(T)", "TT_WORD ")
+        _replace(
+            library / "common/inc/ckernel_ops.h",
+            r"ckernel::instrn_buffer\[0\] =|INSTRUCTION_WORD(?=\(T)",
+            "TT_WORD ",
+        )
         _replace(library / "common/inc/ckernel_ops.h", r"TT_WORD ((?:.*\\\n)*.*)", r"TT_INSN(\1)")
         _replace(library / "common/inc/ckernel.h", r"\buint short\b", "short")
         _replace(library / "common/inc/ckernel_sfpu.h", f'#include "sfpu/(?!ckernel_sfpu_({_USED})).*', "")

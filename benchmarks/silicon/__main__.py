@@ -52,7 +52,7 @@ def _as_json(tables: Tables) -> str:
 
 def _groups(tables: Tables) -> Iterator[tuple[str, Sequence[Score], tuple[int, int] | None]]:
     """The lines of the summary, each with its target. ttnn calls are also told by their date and kind."""
-    calls = []
+    calls: list[Score] = []
     for path, scores in tables.items():
         family = family_of(path)
         if family.case:

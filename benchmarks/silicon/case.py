@@ -100,7 +100,7 @@ def tile_shape(rows: int, cols: int) -> tuple[int, int]:
 
 def resident(p: tt.Program, name: str, format: str, tiles: int, output: bool = False) -> tt.CircularBuffer:
     """A buffer that is each core's shard of a tensor."""
-    declare = p.output if output else p.input
+    declare = p.scratch if output else p.input
     tensor = declare(name, format, tile_shape(prod(p.grid), tiles), memory="height_sharded")
     return p.circular_buffer(name, format, tiles, tensor=tensor)
 

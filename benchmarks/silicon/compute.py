@@ -55,7 +55,8 @@ def reduce_pass(
     op: str, dim: str, source: Buffer, scaler: Buffer, out: Buffer, then: Callable[[], None] = lambda: None
 ) -> None:
     """Reduce all of `source` to one tile, on which `then` may work before it is packed."""
-    switch_formats(source, scaler, out)
+    in_src = (scaler, source) if (op, dim) == ("sum", "row") else (source, scaler)
+    switch_formats(*in_src, out)
     tt.reduce_init(op, dim, source, scaler, out)
     tt.tile_regs_acquire()
     for i in tt.loop(source.pages):

@@ -41,8 +41,8 @@ class Matmul:
 class _Channel:
     """A buffer that one core of a team fills on all of them, after each has said that it has room."""
 
-    def __init__(self, p: tt.Program, name: str, format: str, tiles: int, depth: int) -> None:
-        self.cb, self._tiles = p.circular_buffer(name, format, depth * tiles), tiles
+    def __init__(self, p: tt.Program, name: str, format: str, tiles: int, depth: int, noc: int) -> None:
+        self.cb, self._tiles, self._noc = p.circular_buffer(name, format, depth * tiles), tiles, noc
         self._ready, self._sent = p.semaphore(f"{name}_ready"), p.semaphore(f"{name}_sent")
 
     def receive(self, sender: Place) -> None:
@@ -76,6 +76,8 @@ class _Channel:
         xs, ys = zip(*team, strict=True)
         box = min(xs), min(ys), max(xs), max(ys)
         others = (box[2] - box[0] + 1) * (box[3] - box[1] + 1) - 1  # idle cores in the box get it too
+        if self._noc:
+            box = box[2], box[3], box[0], box[1]
         send = tt.noc_async_write_multicast_loopback_src if loopback else tt.noc_async_write_multicast
         tt.noc_semaphore_wait(self._ready, len(team) - 1)
         tt.noc_semaphore_set(self._ready, 0)
@@ -99,8 +101,8 @@ class _Kernels:
         (height, width), self.k_blocks = job.out_block, job.k // job.block_k
         self.m, self.n = len(job.teams) * job.per_core[0], len(job.teams[0]) * job.per_core[1]
         depth = 2 if self.k_blocks * job.batches > 1 or job.out_block != job.per_core else 1
-        self.in0 = _Channel(p, "in0", job.in0.format, height * job.block_k, depth)
-        self.in1 = _Channel(p, "in1", job.in1.format, job.block_k * width, depth)
+        self.in0 = _Channel(p, "in0", job.in0.format, height * job.block_k, depth, noc=1)
+        self.in1 = _Channel(p, "in1", job.in1.format, job.block_k * width, depth, noc=0)
         self.out = resident(p, "result", job.out.format, height * width, output=True)
         partial_format = "fp32" if job.fp32_dest else "bf16" if job.l1_accumulate else job.out.format
         self.partials = p.circular_buffer("partials", partial_format, height * width)

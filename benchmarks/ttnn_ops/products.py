@@ -225,7 +225,7 @@ MATMUL = [
 _QKV = [tensor(1, 2, 64, _HEAD), tensor(1, 1, 64, _HEAD), tensor(1, 1, 64, _HEAD)]
 ATTENTION = [
     Call("prefill", _prefill(is_causal=True), _causal, _QKV, 0.05),
-    Call("prefill_full", _prefill(is_causal=False), lambda *qkv: _attention(*qkv, 0), _QKV, 0.05),
+    Call("prefill_full", _prefill(is_causal=False), lambda q, k, v: _attention(q, k, v, 0), _QKV, 0.05),
     Call("prefill_fp32", _prefill(compute_kernel_config=arithmetic(fp32_dest=True)), _causal, _QKV, 0.05),
     Call("decode", _decode, _decoded, [tensor(1, 2, 32, _HEAD), *[tensor(2, 1, 128, _HEAD)] * 2], 0.05),
     Call(

@@ -144,7 +144,7 @@ def _check_receivers(
 
 def keep_link(thread: Thread, instr: _Request) -> None:
     """After a linked multicast the NoC takes only multicasts to that rectangle, until one is not linked."""
-    port, remote, corners = thread.ports[instr.noc], instr.remote, ()
+    port, remote, corners = thread.ports[instr.noc], instr.remote, tuple[int, ...]()
     if isinstance(instr, ins.Write) and instr.num_dests and isinstance(remote, ins.CoreRange):
         corners = tuple(each.at(thread.variables) for each in (remote.x0, remote.y0, remote.x1, remote.y1))
     if port.linked and port.linked[1] != corners:

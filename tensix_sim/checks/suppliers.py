@@ -1,7 +1,7 @@
 """For a blocked thread: who should have ended its wait, and whether that one is blocked or has gone past."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tensix_sim.checks.findings import plural
 from tensix_sim.checks.semaphores import adders
@@ -26,7 +26,7 @@ class Cause:
 
     ahead: Thread | None = None
     why: str = ""
-    related: list[tuple[ins.Site | None, str]] = field(default_factory=list)
+    related: Sequence[tuple[ins.Site | None, str]] = ()
     fix: str | None = None
     is_guess: bool = False  # a live thread that hung before its first push is not known to be the supplier
 

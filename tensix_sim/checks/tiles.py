@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensix_sim.base.diagnostics import Severity
 from tensix_sim.checks.contention import uses_of_own_l1
 from tensix_sim.checks.findings import Findings, plural
 from tensix_sim.checks.ranges import Ranges, pages_in
@@ -35,6 +36,7 @@ class TileLedger:
         self._written: dict[str, TileMap[_Filling]] = {}  # unless the tensor is given, or taken on trust
         self._seen: set[str] = set()
         self._outputs: dict[str, tuple[Tensor, ins.Site]] = {}
+        self._lenient: set[str] = set()  # Python kernels were once free to leave these partly unwritten
 
     def is_empty(self, name: str, tile: int) -> bool:
         return name in self._written and self._written[name].is_initial(tile)
@@ -46,6 +48,8 @@ class TileLedger:
             self._seen.add(tensor.name)
             if tensor.role == "output":
                 self._outputs[tensor.name] = tensor, (tensor._declared or launch.declared,)
+        if not launch.strict:
+            self._lenient |= {cb.tensor.name for cb in launch.buffers if cb.tensor}
 
     def take_on_trust(self, launch: Launch) -> None:
         """A launch that hangs does not show what it would have written."""
@@ -88,15 +92,16 @@ class TileLedger:
     def check_outputs(self, findings: Findings) -> None:
         for name, (tensor, site) in self._outputs.items():
             written = self._written.get(name)
+            severity: Severity = "warning" if name in self._lenient else "error"
             for filling, tiles in written.get(written.other_than(_FULL)) if written else ():
                 if filling == _EMPTY:
                     message = (
                         f"tile {tiles[0]} of output '{name}' is never written "
                         f"({len(tiles):,} of its {plural(tensor.pages, 'tile')} missing)"
                     )
-                    findings.add("tile-unwritten", site, message)
+                    findings.add("tile-unwritten", site, message, severity=severity)
                 else:
-                    _check_only_padding_is_left(tensor, filling, tiles, findings)
+                    _check_only_padding_is_left(tensor, filling, tiles, findings, severity)
 
     def _write(self, tensor: Tensor, site: ins.Site, part: Span, tiles: Tiles) -> None:
         if tensor.name in self._outputs:
@@ -114,7 +119,9 @@ class TileLedger:
                 findings.add("read-unwritten", site, message, count=len(alike) * traffic.repeats)
 
 
-def _check_only_padding_is_left(tensor: Tensor, filling: _Filling, tiles: Tiles, findings: Findings) -> None:
+def _check_only_padding_is_left(
+    tensor: Tensor, filling: _Filling, tiles: Tiles, findings: Findings, severity: Severity
+) -> None:
     (rows, cols), size = tensor.matrix, tensor.page_bytes
     row, col = np.divmod(tiles, tensor.tile_cols)
     heights = np.minimum(rows - row % ceil_div(rows, TILE) * TILE, TILE)
@@ -124,7 +131,9 @@ def _check_only_padding_is_left(tensor: Tensor, filling: _Filling, tiles: Tiles,
             byte = first_byte(lacking)
             message = f"byte {byte:,} of tile {alike[0]} of output '{tensor.name}' is never written"
             fix = f"write all {size:,} bytes of each tile"
-            findings.add("tile-unwritten", filling.site, message, fix=fix, count=len(alike))
+            findings.add(
+                "tile-unwritten", filling.site, message, fix=fix, count=len(alike), severity=severity
+            )
 
 
 def _claim(owners: _Owners, traffic: Traffic, part: Span, tiles: Tiles, findings: Findings) -> None:

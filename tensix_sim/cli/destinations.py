@@ -17,7 +17,9 @@ def files_read(program: str, setup: Setup) -> list[str | Path]:
     return [file, setup.options.get("chip", ""), *map(tensor_file, setup.inputs.values())]
 
 
-def require_destinations(paths: Iterable[str | Path | None], sources: Iterable[str | Path]) -> None:
+def require_destinations(
+    paths: Iterable[str | Path | None], sources: Iterable[str | os.PathLike[str]]
+) -> None:
     """Refuse, before any work, files that cannot be written, that coincide, or that the command reads."""
     taken = {
         os.path.realpath(source): "a result would replace" for source in sources if os.path.isfile(source)

@@ -7,8 +7,9 @@ from tensix_sim.numerics.functions.custom import CUSTOM
 
 _BY_HAND = ("typecast_tile", "mask_tile", "mask_posinf_tile", "div_unary_tile", "copy_dest_values")
 """These are in tensix_sim/compute/own_sfpu.h."""
+_FIRST_OF_EACH_CALL = {each.call: each for name, each in reversed(ROUTINES.items()) if name not in CUSTOM}
 VENDOR_ROUTINES = tuple(
-    routine for name, routine in ROUTINES.items() if name not in CUSTOM and routine.call not in _BY_HAND and not routine.block
+    routine for call, routine in _FIRST_OF_EACH_CALL.items() if call not in _BY_HAND and not routine.block
 )
 
 _ALWAYS_THERE = """

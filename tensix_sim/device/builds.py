@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from tensix_sim.metal.recorder import Kind
 from tensix_sim.cxx import Kernel
 from tensix_sim.cxx.descriptors import DESCRIPTORS
 from tensix_sim.numerics import FACE
@@ -13,7 +14,7 @@ from tensix_sim.numerics import FACE
 TEXT_BYTES = 256
 """The text of a stand-in program: the folder of its build, padded with spaces."""
 
-_KINDS = {"brisc": "writer", "ncrisc": "reader", "trisc0": "compute"}
+_KINDS: dict[str, Kind] = {"brisc": "writer", "ncrisc": "reader", "trisc0": "compute"}
 _BINDINGS = "kernel_bindings_generated.h"
 _NAMED_ARGUMENTS = "named_ct_arg_map_generated.h"
 # Those that we set for each thread, or that would keep equal kernels from sharing a build.

@@ -27,6 +27,7 @@ from tensix_sim.metal.control import loop, source, zone
 from tensix_sim.metal.cxx_kernels import accessor_args, worker_core
 from tensix_sim.metal.dataflow import *
 from tensix_sim.metal.made_tiles import *
+from tensix_sim.metal.movement.semaphore_object import Semaphore as Semaphore
 from tensix_sim.metal.options import (
     BroadcastType,
     DestReuse,

@@ -184,7 +184,7 @@ class VectorCode:
 
     def _steps(self, results: list[int]) -> tuple[_Steps, list[tuple[int, ...]]]:
         """The code for some nodes, and the place and vector of each of its arrays."""
-        position, steps, inputs = self._in_order(results), [], []
+        position, steps, inputs = self._in_order(results), [], list[tuple[int, ...]]()
         for at in position:
             name, arguments = node = self._nodes[at]
             if name == "input":

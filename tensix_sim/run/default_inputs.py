@@ -53,7 +53,8 @@ def _held_as(fmt: Format, shape: tuple[int, ...]) -> DTypeLike:
         return np.float32
     import ml_dtypes
 
-    return ml_dtypes.bfloat16
+    held: DTypeLike = ml_dtypes.bfloat16
+    return held
 
 
 def _causal_mask(rows: int, cols: int) -> Array:

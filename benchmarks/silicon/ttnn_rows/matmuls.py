@@ -56,7 +56,8 @@ def _options(row: SetUp) -> dict[str, Any]:
 
 def _profiled_program(row: SetUp) -> Any:
     columns = ("in0_block_w", "per_core_M", "per_core_N", "out_subblock_h", "out_subblock_w")
-    blocks = {name: row.number(name) for name in columns} | {"compute_with_storage_grid_size": row.grid}
+    blocks: dict[str, Any] = {name: row.number(name) for name in columns}
+    blocks["compute_with_storage_grid_size"] = row.grid
     if row["program"] == "MatmulMultiCoreReuse":
         return ttnn.MatmulMultiCoreReuseProgramConfig(**blocks)
     blocks["fused_activation"] = ttnn.UnaryOpType[row["activation"].upper()] if row["activation"] else None

@@ -70,9 +70,14 @@ def kernel_of(cases: Sequence[str], headers: Iterable[str], vendor: str) -> Kern
     lines = [f'#include "{header}"' for header in sorted(set(headers))]
     lines += [f"[[gnu::noinline]] void case_{number}() {{ {case} }}" for number, case in enumerate(cases)]
     table = ", ".join(f"case_{number}" for number in range(len(cases)))
-    lines += [f"void (*const cases[])() = {{{table}}};", "void kernel_main() { cases[get_arg_val<int>(0)](); }"]
+    lines += [
+        f"void (*const cases[])() = {{{table}}};",
+        "void kernel_main() { cases[get_arg_val<int>(0)](); }",
+    ]
     return Kernel("compute", "sfpu_calls.cpp", headers={"sfpu_calls.cpp": "\n".join(lines)}, vendor=vendor)
 
 
-def instructions_of(kernel: Kernel, case: int, chip: Chip, settings: Settings, role: int = MATH) -> list[Instr]:
+def instructions_of(
+    kernel: Kernel, case: int, chip: Chip, settings: Settings, role: int = MATH
+) -> list[Instr]:
     return run_alone(kernel, chip, role, settings, args=[case])[0]

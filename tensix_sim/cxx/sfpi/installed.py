@@ -19,7 +19,14 @@ from tensix_sim.numerics.vector_code import VectorCode
 _APPROXIMATION = ("approx", "fast_and_approx")
 _VECTOR_MODES = {"all": "RC", "row": "R", "col": "C"}
 _CASTS = ("typecast_bf16", "cast_to_integer", "cast_from_integer", "cast_integer")
-_ALSO = ("div_scalar", "copy", *_CASTS)  # calls that are not made from their routine alone
+_ALSO = (
+    "div_scalar",
+    "copy",
+    "add_nearest",
+    "sub_nearest",
+    "rsub_nearest",
+    *_CASTS,
+)  # calls that are not made from their routine alone
 _ROUND_ON_REQUEST = ("add", "sub", "rsub")
 
 
@@ -78,7 +85,9 @@ def _give(instr: Sfpu, code: VectorCode) -> None:
     if max(code.slots_read + code.slots_written) >= len(slots):
         raise _refusal(instr, "uses other Dst slots than those that it is given")
     instr.code = code
-    instr.operands, instr.written = (tuple(slots[at] for at in side) for side in (code.slots_read, code.slots_written))
+    instr.operands, instr.written = (
+        tuple(slots[at] for at in side) for side in (code.slots_read, code.slots_written)
+    )
 
 
 def _case(instr: Sfpu, approx: bool, declared: dict[str, EntryPoint]) -> _Case:
@@ -89,16 +98,20 @@ def _case(instr: Sfpu, approx: bool, declared: dict[str, EntryPoint]) -> _Case:
     params = [param for param in instr.params if not isinstance(param, Expr)]
     if len(params) < len(instr.params):
         raise _refusal(instr, "cannot take a number that changes in a tt.loop")
-    if instr.faces != "all" and not any("VectorMode" in each.type for each in call.template + call.parameters):
+    if instr.faces != "all" and not any(
+        "VectorMode" in each.type for each in call.template + call.parameters
+    ):
         instr.faces = "all"  # the vendor's function does the whole tile, and costs that
     named = (*instr.operands, instr.dst) if len(routine.slot_names) > 1 else (instr.dst,)
-    positional = iter([*(str(_slots(instr).index(slot)) for slot in named), *_scalars(instr, routine, params)])
+    positional = iter(
+        [*(str(_slots(instr).index(slot)) for slot in named), *_scalars(instr, routine, params)]
+    )
     formats = [Format.FP32.code, Format.BF16.code] if instr.routine == "typecast_bf16" else params[-2:]
 
     def option(parameter: Parameter) -> str | None:
         if "VectorMode" in parameter.type:
             return f"VectorMode::{_VECTOR_MODES[instr.faces]}"
-        if "DstRoundingMode" in parameter.type and instr.rounds:
+        if "DstRoundingMode" in parameter.type and (instr.rounds or instr.routine.endswith("_nearest")):
             return "DstRoundingMode::NearestEven"
         if parameter.type == "DataFormat":
             return f"static_cast<DataFormat>({int(params[-1]) if routine.formats else Format.INT32.code})"

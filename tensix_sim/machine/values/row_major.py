@@ -25,7 +25,7 @@ def write_rows(
     assert fmt
     if evaluator.computes:
         evaluator.flush()
-        pages = to_bytes(gather(tiles), fmt)
+        pages = to_bytes(gather(list(tiles)), fmt)
     else:
         pages = np.frombuffer(b"".join(tile.raw or b"" for tile in tiles), np.uint8)
     rows = pages.reshape(len(tiles), 2, 2, FACE, -1).transpose(1, 3, 0, 2, 4).reshape(TILE, -1)[:, :size]

@@ -42,7 +42,11 @@ class _Source:
 
     def __init__(self, operand: ins.Operand, fmt: Format | None) -> None:
         self.format = fmt  # None if the set-up makes garbage of it
-        self.buffer, self.address, self.page_bytes = operand.cb.number, operand.cb.address, operand.cb.page_bytes
+        self.buffer, self.address, self.page_bytes = (
+            operand.cb.number,
+            operand.cb.address,
+            operand.cb.page_bytes,
+        )
         self.first_at, self.offsets, self.rows = operand.first.at, operand.offsets, operand.rows
         self.convert: TileOperation | None = None
         self.convert_indices: TileOperation | None = None  # for fp32 that no arithmetic has made
@@ -133,7 +137,10 @@ class DataPath:
             return _Source(operand, None)
         source = _Source(operand, fmt)
         if not (fmt is Format.BF16 or (fmt is Format.FP32 and instr.operation.direct and fp32_dest)):
-            wide, name = fp32_dest if instr.operation.name == "matmul" else self._wide_src, _REGISTERS[register]
+            wide, name = (
+                fp32_dest if instr.operation.name == "matmul" else self._wide_src,
+                _REGISTERS[register],
+            )
             source.convert = self._operation(ops.Unpack, instr, fmt, wide, False, name)
             if fmt is Format.FP32:
                 copies = instr.call == "copy_tile"
@@ -242,7 +249,9 @@ class DataPath:
     def _build_on(self, operation: TileOperation, a: list[Tile], b: list[Tile], slot: int) -> None:
         old = self._dst[slot]
         self._dst[slot] = (
-            self._evaluator.defer(operation, a[0], b[0], old) if old else self._evaluator.defer(operation, a[0], b[0])
+            self._evaluator.defer(operation, a[0], b[0], old)
+            if old
+            else self._evaluator.defer(operation, a[0], b[0])
         )
 
     def _multiply(self, product: TileOperation, a: list[Tile], b: list[Tile], slot: int) -> None:
@@ -280,7 +289,9 @@ class DataPath:
         for output in range(routine.inputs if routine.block else 1):
             key = (instr.index, (*params, output) if routine.block else params)
             operation = thread.decoded.get(key) or self._sfpu_operation(instr, key, thread)
-            dst[(slot + output) % len(dst)] = self._evaluator.defer(operation, *operands) if ready else _GARBAGE
+            dst[(slot + output) % len(dst)] = (
+                self._evaluator.defer(operation, *operands) if ready else _GARBAGE
+            )
         return dst[slot]
 
     def _traced(self, instr: ins.Sfpu, code: VectorCode, thread: ThreadState) -> Tile | None:

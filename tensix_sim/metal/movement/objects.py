@@ -99,7 +99,7 @@ def _fields(args: Args, *names: str) -> list[Any]:
 
 def _pointer(end: CircularBuffer | _View, writes: bool) -> Index:
     if isinstance(end, _View):
-        end, writes = end.cb, end.selector is AddrSelector.WRITE_PTR
+        return _pointer(end.cb, end.selector is AddrSelector.WRITE_PTR)
     return end.get_write_ptr() if writes else end.get_read_ptr()
 
 
