@@ -87,6 +87,7 @@ class _Channel:
             tt.get_noc_multicast_addr(*box, target),
             self._tiles * self.cb.page_bytes,
             others + loopback,
+            True,
         )
         tt.noc_semaphore_set_multicast(self._sent, tt.get_noc_multicast_addr(*box, self._sent), others)
         tt.noc_async_writes_flushed()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from tensix_sim.base.diagnostics import bad_input
+from tensix_sim.machine import buffers
 from tensix_sim.machine.expr import constant
 from tensix_sim.machine.instructions import (
     MATH,
@@ -91,7 +92,7 @@ def _counting_on(count: int, *firsts: Index) -> list[list[Index]]:
 
 
 def _is_direct(cb: object) -> bool:
-    return isinstance(cb, Buffer) and cb.bypasses_src
+    return isinstance(cb, buffers.Buffer) and cb.bypasses_src
 
 
 def copy_tile(cb: Buffer, index: Index, dst: Index) -> None:

@@ -53,8 +53,9 @@ def study_digest(subject: Subject, accuracy: bool) -> str | None:
     program = subject.program
     if not isinstance(program, Path | isa.RowProgram | Capture):
         return None
-    text: object = program
-    if not isinstance(program, Capture):
+    if isinstance(program, Capture):
+        text: object = hashlib.sha256(msgspec.msgpack.encode(program)).hexdigest()
+    else:
         text = kernel_sources(program) if isinstance(program, Path) else isa.to_tasm(program)
     arrays = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in subject.arrays.items()}
     return digest([text, arrays, Options.of(**subject.options), accuracy, _simulator_digest()])

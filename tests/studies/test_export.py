@@ -61,12 +61,12 @@ def test_buffer_waits_are_summed_over_the_cores():
 
 
 def test_launches_and_gaps_add_up_to_the_run():
-    result = simulate("swiglu_ffn", chip="blackhole", timing_only=True)
+    result = simulate("attention", chip="blackhole", fuse=False, timing_only=True)
     rows = rows_of(ops_csv(result.trace))
     total = sum(int(row["DEVICE KERNEL DURATION [ns]"]) + int(row["OP TO OP LATENCY [ns]"]) for row in rows)
     assert total == pytest.approx(result.ns, abs=len(rows))
     products = [row for row in rows if "Matmul" in row["OP CODE"]]
-    assert len(products) == 3 and len(rows) == len(result.summary.launches)
+    assert len(products) == 2 and len(rows) == len(result.summary.launches)
     assert all(row["INPUT_0_X_PAD[LOGICAL]"] == row["INPUT_1_Y_PAD[LOGICAL]"] for row in products)
 
 
