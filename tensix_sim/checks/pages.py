@@ -100,8 +100,11 @@ def _used(buffer: WatchedBuffer, act: Act, part: Span) -> Span:
 def _needs_no_wait(thread: Thread, buffer: WatchedBuffer, page: Page) -> bool:
     """A reader or writer may send on another core's page, scratch memory, or a page that it is filling.
 
-    So may it one that the other of the two has waited for, once it has been told.
+    So may it one that the other of the two has waited for, once it has been told. Kernels in C++ also
+    forward a page that they have pushed, and skip the wait for one whose push they know of by other ways.
     """
+    if thread.group.launch.strict and (thread in buffer.producers or _knows_of_push(thread, buffer, page)):
+        return True
     return thread.number != ins.UNPACK and (
         thread.core.buffers[buffer.cb.number] is not buffer
         or not buffer.producers
@@ -109,6 +112,11 @@ def _needs_no_wait(thread: Thread, buffer: WatchedBuffer, page: Page) -> bool:
         or any(write.thread is thread for write in page.writes)
         or any(wait.thread.number != ins.UNPACK and thread.knows(wait) for wait in page.waits.values())
     )
+
+
+def _knows_of_push(thread: Thread, buffer: WatchedBuffer, page: Page) -> bool:
+    count, front = (page.index - buffer.ring.popped) % buffer.cb.pages + 1, buffer.ring.front
+    return front.has(count) and thread.has_learnt(front.token(count))
 
 
 def report_unwaited(thread: Thread, buffer: WatchedBuffer, offset: int, instr: ins.Instr) -> None:
@@ -251,6 +259,8 @@ def _still_awaited(packer: Thread, buffer: WatchedBuffer, page: Page, wait: Act)
 
 def report_dropped(thread: Thread, buffer: WatchedBuffer, page: Page) -> None:
     """Called once it is certain that nobody will use what a pop let go: the packer might have added to it."""
+    if page.last_write and isinstance(page.last_write.instr, ins.Store):  # a constant, made in case of need
+        page.dropped_by = None
     if page.dropped_by:
         message = f"a page of '{buffer.cb.name}' is popped without having been read"
         related = [(page.last_write.instr.site, "it was written here")] if page.last_write else []

@@ -144,7 +144,9 @@ def sfpu(thread: Thread, instr: ins.Sfpu) -> bool:
 
 
 def _take_section(thread: Thread, instr: ins.Instr, closing: str) -> None:
-    if thread.holding:
+    """Waiting again for a section that has not been used yet changes nothing."""
+    is_used = thread.has_packed if thread.number == ins.PACK else thread.slots
+    if thread.holding and (is_used or not thread.group.launch.strict):
         message = f"{instr.call} comes again with no {closing} in between"
         earlier = thread.holding.site
         related = [(earlier, "the earlier one is here")] if earlier != instr.site else []
@@ -206,7 +208,8 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
     for number in range(first, first + instr.tiles):
         if slot := _read_slot(thread, instr, number):
             data_types.check_packed(thread, instr, number, slot)
-    if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar"):
+    may_be_reduced = slot and isinstance(slot.instr, ins.Sfpu) and slot.instr.code and not slot.instr.routine
+    if slot and mask and mask.value and slot.reduced not in (mask.value, "scalar") and not may_be_reduced:
         message = f"the packer still has the mask of a {mask.value} reduction, so it zeroes most of this tile"
         thread.report("reduce-mask", instr.site, message, related=[(mask.site, "reduce_init set it here")])
     offset = instr.offset(thread)

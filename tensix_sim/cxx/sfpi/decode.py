@@ -78,9 +78,9 @@ def _load_immediate(f: Fields) -> Steps:
 
 
 def _multiply_add(f: Fields) -> Steps:
-    f.require(*range(4 if f.dialect.extended else 1))
-    a = _op("negate" if f.mode & 1 else "move", _X, f.a)
-    return [a, _op("negate" if f.mode & 2 else "move", _Y, f.c), _op("mad", f.d, _X, f.b, _Y)]
+    f.require(*(range(8) if f.dialect.extended else (0, 4)))
+    a = [_op("indirect", _X) if f.mode & 4 else _op("move", _X, f.a), *[_op("negate", _X, _X)] * (f.mode & 1)]
+    return [*a, _op("negate" if f.mode & 2 else "move", _Y, f.c), _op("mad", f.d, _X, f.b, _Y)]
 
 
 def _with_bf16(f: Fields, adds: bool) -> Steps:

@@ -111,6 +111,16 @@ class Unit:
         new, old = op.sources
         self.write(op.result, self.graph.merged(self.mask, self.read(new), self.whole(old)))
 
+    def _indirect(self, op: Op) -> None:
+        """Each lane takes the register that its own register 7 names."""
+        graph = self.graph
+        number, node = graph.apply("and", self.read(7), graph.constant(15)), graph.constant(0)
+        for register in range(_FREE_REGISTERS + 3):  # with the fixed constants
+            if register in self._registers or self._found.get(register, Held(None)).value is not None:
+                is_named = graph.apply("is_zero", graph.apply("xor", number, graph.constant(register)))
+                node = graph.apply("choose", is_named, self.read(register), node)
+        self.write(op.result, node)
+
     def _set_half(self, op: Op) -> None:
         """Loading both halves leaves nothing of the old value."""
         graph = self.graph
@@ -144,7 +154,8 @@ class Unit:
         for first, second, target in pairs:
             x, y = self.read(first), self.read(second)
             self.write(first, graph.apply("choose", swaps, y, x))
-            self.write(target, graph.apply("choose", swaps, x, y))
+            if target != first:  # a load macro can make them one, and ttnn's exp clamps that way
+                self.write(target, graph.apply("choose", swaps, x, y))
 
     def _program(self, op: Op) -> None:
         self._registers[op.result] = self.graph.apply("first_row", self.whole(op.sources[0]))
@@ -254,6 +265,7 @@ _ACTIONS: dict[str, Callable[[Unit, Op], None]] = {
     "move": Unit._move,
     "move_all": Unit._move_all,
     "assign": Unit._assign,
+    "indirect": Unit._indirect,
     "set_half": Unit._set_half,
     "transpose": Unit._transpose,
     "swap": Unit._swap,

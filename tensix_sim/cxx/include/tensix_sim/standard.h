@@ -18,3 +18,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+
+// The vendor's C library has no such macro, and its attention kernels use the name.
+#undef M_LN2

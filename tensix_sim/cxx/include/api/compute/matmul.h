@@ -34,6 +34,23 @@ ALWI void mm_no_mop_init_short(auto... arguments) { matmul_block_init(arguments.
 ALWI void mm_no_mop_reinit_short(auto... arguments) { matmul_block_init(arguments...); }
 ALWI void matmul_block_no_mop(auto... arguments) { matmul_block(arguments...); }
 
+#define TT_SIM_AT_FIDELITY(call)                                                \
+    template <MathFidelity fidelity>                                            \
+    ALWI void call##_fidelity(auto... arguments) {                              \
+        MATH(if (fidelity != MATH_FIDELITY) {                                   \
+            TT_SIM_REFUSE("a matmul at another fidelity than the kernel's"); }) \
+        call(arguments...);                                                     \
+    }
+TT_SIM_AT_FIDELITY(mm_no_mop_init_short)
+TT_SIM_AT_FIDELITY(mm_no_mop_reinit_short)
+TT_SIM_AT_FIDELITY(matmul_block_no_mop)
+
+ALWI void matmul_set_in1_column_stride(uint32_t cb_right, uint32_t tiles) {
+    if (tiles != 1) {
+        TT_SIM_REFUSE("a matmul whose right tiles are not adjacent");
+    }
+}
+
 // Older spellings. The first two are start-ups too.
 
 ALWI void mm_init(uint32_t cb_left, uint32_t cb_right, uint32_t cb_out, uint32_t transpose = 0) {
