@@ -39,7 +39,9 @@ def _report(root: tuple[Thread, ...], others: list[Thread], cause: Cause) -> Non
         related = [(_site(other), _waiting(other)) for other in root[1:]]
         on_signals = all(isinstance(thread.blocked_at, ins.SemaphoreWait) for thread in root)
         fix = _SIGNAL_CIRCLE_FIX if on_signals else _CIRCLE_FIX
-    related = [*related] + [(_site(t), f"as a consequence, {_waiting(t)}") for t in others[:_MOST_CONSEQUENCES]]
+    related = [*related] + [
+        (_site(t), f"as a consequence, {_waiting(t)}") for t in others[:_MOST_CONSEQUENCES]
+    ]
     if len(others) > _MOST_CONSEQUENCES:
         related.append((None, f"and {plural(len(others) - _MOST_CONSEQUENCES, 'more thread')} behind it"))
     first.report("deadlock", _site(first), f"{_waiting(first)}; {why}", related=related, fix=fix)

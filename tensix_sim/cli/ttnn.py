@@ -37,6 +37,9 @@ def ttnn(
     keep_going: Annotated[
         bool, option("--keep-going", help="Carry on after a kernel's fault, as a card would.")
     ] = False,
+    all_findings: Annotated[
+        bool, option("--all-findings", help="Spell out the findings in ttnn's own kernels too.")
+    ] = False,
     save: Annotated[
         Path | None, option("--save", metavar="FILE.ttnn", help="Keep the run, to study it without ttnn.")
     ] = None,
@@ -51,8 +54,10 @@ def ttnn(
     as_json: AsJson = False,
 ) -> None:
     """Run a ttnn script with no card: each operation's time, limit and faults."""
+    from tensix_sim.device.result import IN_TTNN
     from tensix_sim.device.run import STANDARD_ERROR, run_ttnn
     from tensix_sim.views.operations import print_operations
+    from tensix_sim.views.terminal import print_notes
 
     require_destinations([save, trace, html, device_csv, ops_csv], sources=[script, chip or ""])
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -80,5 +85,8 @@ def ttnn(
         raise Answer(result.to_json())
     if result.operations or result.status == "ok":
         print_operations(console(), result)
-    print_diagnostics(console(stderr=True), result.diagnostics)
+    shown = [found for found in result.diagnostics if all_findings or found.fix != IN_TTNN]
+    print_diagnostics(console(stderr=True), shown)
+    if len(shown) < len(result.diagnostics):
+        print_notes(console(), ["--all-findings spells out the findings that are in ttnn's own kernels."])
     raise typer.Exit(EXIT_STATUS[result.status])

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tensix_sim.metal.recorder import Kind
 from tensix_sim.cxx import Kernel
 from tensix_sim.cxx.descriptors import DESCRIPTORS
+from tensix_sim.metal.recorder import Kind
 from tensix_sim.numerics import FACE
 
 TEXT_BYTES = 256

@@ -4,13 +4,16 @@ import math
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tensix_sim.base.diagnostics import Diagnostic, KernelFault, has_error
 from tensix_sim.chip import Chip
+from tensix_sim.cxx import Kernel
 from tensix_sim.device.capture import Capture
 from tensix_sim.device.firmware import SEMAPHORE_BYTES
 from tensix_sim.device.installation import VERSION
 from tensix_sim.device.launches import make_launch
-from tensix_sim.device.result import Operation
+from tensix_sim.device.result import IN_TTNN, Operation
 from tensix_sim.device.steps import Dispatch, Operand, Region, Step, Write, blamed
 from tensix_sim.machine.memory import Space
 from tensix_sim.numerics import TILE, Format, ceil_div
@@ -20,6 +23,7 @@ from tensix_sim.run.plan import Plan
 from tensix_sim.run.session import Session
 from tensix_sim.trace.model import TensorInfo, Trace
 
+_AUTHORS_OWN = "ttnn.generic_op"
 _NO_VALUES = (
     "--timing-only computes no values, so what the script read back from its operations means nothing."
 )
@@ -83,7 +87,12 @@ class Player:
         record = self._session.run(launch)
         sys.stdout.writelines(f"{line}\n" for line in record.printed)
         sys.stdout.flush()
+        kernels = [self.capture.kernels[number] for number in dispatch.kernels]
+        is_ttnns = call.name != _AUTHORS_OWN and all(map(_is_in_wheel, kernels))
         findings = [blamed(found, call) for found in record.diagnostics]
+        if is_ttnns and not record.stopped:
+            # Cards run these kernels as they are, and the script's author cannot mend them.
+            findings = [replace(found, severity="warning", fix=IN_TTNN) for found in findings]
         self.findings += findings
         if record.bottleneck:  # else it could not start
             self.operations.append(
@@ -96,7 +105,7 @@ class Player:
                     record.ns,
                     record.bottleneck,
                     findings,
-                    list(dict.fromkeys(self.capture.kernels[number].source for number in dispatch.kernels)),
+                    list(dict.fromkeys(kernel.source for kernel in kernels)),
                     call.inputs,
                     call.outputs,
                     call.signpost,
@@ -104,6 +113,10 @@ class Player:
             )
         if record.stopped or (has_error(findings) and not self._options.keep_going):
             raise KernelFault(found for found in record.diagnostics if found.severity == "error")
+
+
+def _is_in_wheel(kernel: Kernel) -> bool:
+    return bool(kernel.vendor and Path(kernel.source).is_relative_to(kernel.vendor))
 
 
 def _tensor_info(name: str, role: str, operand: Operand) -> TensorInfo:

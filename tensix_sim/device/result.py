@@ -9,6 +9,8 @@ from tensix_sim.base.diagnostics import BadInput, Diagnostic, KernelFault
 from tensix_sim.device.steps import Operand
 from tensix_sim.run.result import SCHEMA, Result
 
+IN_TTNN = "this is in ttnn's own kernel: check the result, and report it to Tenstorrent if that is wrong"
+
 
 class Operation(msgspec.Struct):
     """One launch. `name` is the ttnn call that made it, and `kernels` are its source files."""

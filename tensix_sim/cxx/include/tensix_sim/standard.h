@@ -19,5 +19,9 @@
 #include <type_traits>
 #include <utility>
 
-// The vendor's C library has no such macro, and its attention kernels use the name.
+// The vendor's C library has no such macros, and its kernels use the names.
+#undef M_E
 #undef M_LN2
+#undef M_LN10
+#undef M_PI
+#undef M_SQRT2
