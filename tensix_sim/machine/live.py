@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensix_sim.base.diagnostics import Diagnostic
+from tensix_sim.machine.cursor import Cursor
 from tensix_sim.machine.instructions import Execute, Instr, Load, operands
-from tensix_sim.machine.stream import Cursor, Stream, ThreadFault
+from tensix_sim.machine.stream import Stream, ThreadFault
 
 __all__ = ["MAX_LIVE_INSTRUCTIONS", "Listing", "Live", "Source", "ThreadFault", "Transcript", "tabulated"]
 

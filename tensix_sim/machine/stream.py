@@ -1,20 +1,16 @@
-"""A thread's program as a tree of instructions and counted loops, and the cursor that walks it."""
+"""A thread's program as a tree of instructions and counted loops."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, groupby
-from typing import TypeVar
-
-from mypy_extensions import mypyc_attr
+from itertools import groupby
 
 from tensix_sim.base.diagnostics import Diagnostic
+from tensix_sim.machine.cursor import Cursor
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.instructions import Instr, Load, Sfpu, Site
-
-Item = TypeVar("Item")
 
 MAX_COUNT_READ = 2**22
 """For a loop whose count comes from L1, where anything may lie."""
@@ -28,7 +24,6 @@ class ThreadFault(Exception):
         self.diagnostic = diagnostic
 
 
-@mypyc_attr(native_class=False)
 @dataclass(slots=True)
 class Loop:
     count: int
@@ -81,7 +76,6 @@ def _origin(instr: Instr) -> tuple[Site, str]:
     return instr.site, repr(instr.params) if isinstance(instr, Sfpu) and instr.params else ""
 
 
-@mypyc_attr(native_class=False)
 class Stream:
     """One thread's instructions on one core. It is false if the thread has nothing to do."""
 
@@ -110,48 +104,3 @@ class Stream:
             _origin(mine) == _origin(theirs)
             for mine, theirs in zip(self.instructions, other.instructions, strict=True)
         )
-
-
-@mypyc_attr(allow_interpreted_subclasses=True)
-class Cursor:
-    """A thread's place in its stream. The counters are plain data: raising one skips iterations."""
-
-    def __init__(self, stream: Stream) -> None:
-        self.stream = stream
-        self.variables = [0] * stream.variables
-        self.loops: list[Loop] = []
-        self.answer = 0  # in a transcript, what the current `Load` gave
-        self.on_iteration: Callable[[Loop], None] | None = None
-
-    def __iter__(self) -> Iterator[Instr]:
-        return self.through(self.stream.instructions)
-
-    def through(self, listing: list[Item]) -> Iterator[Item]:
-        """For each instruction executed, what `listing` has at its index."""
-        return chain.from_iterable(self._runs(self.stream.body, listing))
-
-    def counters(self) -> tuple[int, ...]:
-        """The iteration of each loop that the thread is in, outermost first."""
-        return tuple([self.variables[loop.slot] for loop in self.loops])
-
-    def _runs(self, block: Block, listing: list[Item]) -> Iterator[Iterable[Item]]:
-        for item in block:
-            if isinstance(item, tuple):
-                yield listing[item[0].index : item[-1].index + 1]
-            elif len(item.body) == 1 and isinstance(run := item.body[0], tuple):
-                # Handed out whole, so that the innermost iterations do not pass through every level above.
-                yield chain.from_iterable(self._iterations(item, listing[run[0].index : run[-1].index + 1]))
-            else:
-                for body in self._iterations(item, item.body):
-                    yield from self._runs(body, listing)
-
-    def _iterations(self, loop: Loop, body: Item) -> Iterator[Item]:
-        variables, slot, count = self.variables, loop.slot, loop.count_at(self.variables)
-        self.loops.append(loop)
-        variables[slot] = 0
-        while variables[slot] < count:
-            if self.on_iteration is not None:
-                self.on_iteration(loop)
-            yield body
-            variables[slot] += 1
-        self.loops.pop()
