@@ -196,6 +196,18 @@ class MatmulPlan:
 
     def blocks(self, share: Share, first_row_apart: bool = False) -> Iterator[Block]:
         """Loops over a core's blocks. `is_first_row` is set only with `first_row_apart`."""
+        (height, odd_rows), (width, odd_columns) = (
+            divmod(len(share.rows), self.row_steps),
+            divmod(len(share.columns), self.column_steps),
+        )
+        if not (odd_rows or odd_columns or self.keeps_right or self.in_place or self.has_sums):
+            # All blocks are alike, and a run skips ahead through one loop sooner than through three.
+            each = self.row_steps * self.column_steps
+            for number in tt.loop(len(share.groups) * each):
+                step, group = number % self.column_steps, share.groups.start + number // each
+                row = share.rows.start + number % each // self.column_steps * height
+                yield Block(group, row, height, share.columns.start + step * width, width, step, False)
+            return
         for group in tt.loop(len(share.groups)):
             rows = _even_blocks(share.rows, self.row_steps, first_row_apart)
             for number, (_, row, height) in enumerate(rows):
