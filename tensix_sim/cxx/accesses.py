@@ -64,7 +64,8 @@ def load(thread: "Thread", address: int, size: int) -> Generator[Instr, None, in
 def store(thread: "Thread", address: int, size: int, value: int) -> Iterable[Instr]:
     if address < thread.l1_bytes and not address % size:
         thread.variables[FIRST_OPERAND + 1] = value
-        return _access(thread, Store, size, address)
+        follows_on, thread.stored_to = address == thread.stored_to, address + size
+        return _access(thread, Store, size, address, follows_on)
     if ARGUMENTS <= address < BUFFER_TABLE and not address % size:
         common, index, shift = _argument_at(address)
         word = bytearray(struct.pack("<I", argument(thread, common, index)))
@@ -96,12 +97,14 @@ def argument(thread: "Thread", common: bool, index: int) -> int:
     return given[index]
 
 
-def _access(thread: "Thread", kind: type[Load | Store], size: int, address: int) -> tuple[Instr, ...]:
+def _access(
+    thread: "Thread", kind: type[Load | Store], size: int, address: int, follows_on: bool = False
+) -> tuple[Instr, ...]:
     place = thread.place
-    if (instrs := place.templates.get(size)) is None:
+    if (instrs := place.templates.get(follows_on)) is None:
         at, value = variable(FIRST_OPERAND), variable(FIRST_OPERAND + 1)
-        made = Load("load", at, size, ANSWER) if kind is Load else Store("store", at, size, value)
-        instrs = place.templates[size] = (place.listed(made),)
+        made = Load("load", at, size, ANSWER) if kind is Load else Store("store", at, size, value, follows_on)
+        instrs = place.templates[follows_on] = (place.listed(made),)
     thread.variables[FIRST_OPERAND] = address
     return thread.after_own_work(instrs)
 

@@ -69,6 +69,7 @@ class Thread:
         self.cycles: float = 0  # spent since the last instruction that it gave
         self.stopped_at: list[float] = []  # its cycles, at each clock_stop that is in force
         self.issued = self.loads = self.arguments_read = 0
+        self.stored_to = -1  # the end of its last store to L1
         # Ends the SFPU code that has begun, and gives its instructions.
         self.unfinished: Callable[[Thread], tuple[Instr, ...]] | None = None
         self.progress = Progress(self)

@@ -8,6 +8,7 @@ from tensix_sim.cxx.sfpi.ops import (
     FIRST_TEMPORARY,
     FLOAT_ONE,
     NOWHERE,
+    SPARE,
     Constant,
     Dialect,
     Op,
@@ -78,9 +79,12 @@ def _load_immediate(f: Fields) -> Steps:
 
 
 def _multiply_add(f: Fields) -> Steps:
-    f.require(*(range(8) if f.dialect.extended else (0, 4)))
+    f.require(*(range(16) if f.dialect.extended else (0, 4, 8, 12)))
     a = [_op("indirect", _X) if f.mode & 4 else _op("move", _X, f.a), *[_op("negate", _X, _X)] * (f.mode & 1)]
-    return [*a, _op("negate" if f.mode & 2 else "move", _Y, f.c), _op("mad", f.d, _X, f.b, _Y)]
+    operands = [*a, _op("negate" if f.mode & 2 else "move", _Y, f.c)]
+    if f.mode & 8 and f.d != SPARE:
+        return [*operands, _op("mad", _X, _X, f.b, _Y), _op("to_indirect", _X, _X)]
+    return [*operands, _op("mad", f.d, _X, f.b, _Y)]
 
 
 def _with_bf16(f: Fields, adds: bool) -> Steps:

@@ -111,15 +111,23 @@ class Unit:
         new, old = op.sources
         self.write(op.result, self.graph.merged(self.mask, self.read(new), self.whole(old)))
 
-    def _indirect(self, op: Op) -> None:
-        """Each lane takes the register that its own register 7 names."""
+    def _is_named(self, register: int) -> int:
+        """The lanes whose register 7 holds this register's number."""
         graph = self.graph
-        number, node = graph.apply("and", self.read(7), graph.constant(15)), graph.constant(0)
+        number = graph.apply("and", self.read(7), graph.constant(15))
+        return graph.apply("is_zero", graph.apply("xor", number, graph.constant(register)))
+
+    def _indirect(self, op: Op) -> None:
+        node = self.graph.constant(0)
         for register in range(_FREE_REGISTERS + 3):  # with the fixed constants
             if register in self._registers or self._found.get(register, Held(None)).value is not None:
-                is_named = graph.apply("is_zero", graph.apply("xor", number, graph.constant(register)))
-                node = graph.apply("choose", is_named, self.read(register), node)
+                node = self.graph.apply("choose", self._is_named(register), self.read(register), node)
         self.write(op.result, node)
+
+    def _to_indirect(self, op: Op) -> None:
+        for register, lanes in [(number, self._is_named(number)) for number in range(_FREE_REGISTERS)]:
+            if self.graph.values.get(lanes) != 0:
+                self.write(register, self.read(op.sources[0]), self.graph.narrowed(self.mask, lanes))
 
     def _set_half(self, op: Op) -> None:
         """Loading both halves leaves nothing of the old value."""
@@ -266,6 +274,7 @@ _ACTIONS: dict[str, Callable[[Unit, Op], None]] = {
     "move_all": Unit._move_all,
     "assign": Unit._assign,
     "indirect": Unit._indirect,
+    "to_indirect": Unit._to_indirect,
     "set_half": Unit._set_half,
     "transpose": Unit._transpose,
     "swap": Unit._swap,

@@ -28,6 +28,8 @@ class Network:
         self._mixed_byte_time = exact(self.bank_byte_time / chip["dram.mixed_efficiency"])
         self._write_latency = exact(chip["dram.write_latency"] / dram)
         self._write_slack = exact(chip["dram.write_buffer_bytes"] * self.bank_byte_time)
+        self._burst_bytes: int = chip["dram.alignment"]
+        self._partial_write = exact(chip["dram.partial_write"] / dram)
         self._requests = Requests(clock, self.plan, chip["noc.router_requests"], self._fetch)
         banks = [Bank(index, chip["dram.queued_reads"]) for index in range(chip["dram.banks"])]
         self.bank_ports = [
@@ -86,6 +88,8 @@ class Network:
         mixed = (bank.reading_until if writes else bank.writing_until) > now
         bank.free = max(now, bank.free) + size * (self._mixed_byte_time if mixed else self.bank_byte_time)
         if writes:
+            if size < self._burst_bytes:
+                bank.free += self._partial_write
             bank.writing_until = bank.free
         else:
             bank.reading_until = bank.free

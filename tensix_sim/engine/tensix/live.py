@@ -28,6 +28,8 @@ def live_steps(thread: Thread, transcript: Transcript, say: Callable[[str], None
         else:
             if drives_a_unit and step.price.unit != "risc":
                 unit_busy = step.cycles
+            elif step.kind is ins.Store:  # the store queue takes it after a cycle
+                unit_busy = step.cycles - 1
             yield step
 
 

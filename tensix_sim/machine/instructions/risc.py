@@ -47,9 +47,10 @@ class Store(Instr):
     address: Expr
     size: int
     value: Expr = field(metadata=ONLY_VALUES)
+    follows_on: bool = False  # from the bytes of the thread's last store
 
     def cost(self, tariff: Tariff) -> Terms:
-        return (tariff.term("risc.store_word"),)
+        return (tariff.term("risc.store_next" if self.follows_on else "risc.store_word"),)
 
     def shown(self) -> tuple[object, ...]:
         return self.address, self.value
@@ -72,7 +73,7 @@ class StoreTile(Instr):
     clears: bool
 
     def cost(self, tariff: Tariff) -> Terms:
-        return tariff.term("risc.store_word", self.words), tariff.term("risc.clear_page", self.clears)
+        return tariff.term("risc.store_next", self.words), tariff.term("risc.clear_page", self.clears)
 
     def shown(self) -> tuple[object, ...]:
         return (self.local,)
