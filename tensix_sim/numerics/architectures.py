@@ -18,6 +18,7 @@ class Architecture:
     flag_may_overtake: bool  # a semaphore's write can leave before earlier data that is not linked to it
     first_translated_worker: int | None  # kernels count workers from this x and y, or else as NoC 0 does
     bank_table_shift: int  # how far up the firmware's bank tables keep a pair of coordinates
+    zeros: range  # the bytes of L1 that the firmware clears, for kernels to copy from
 
 
 ARCHITECTURES = {
@@ -31,6 +32,7 @@ ARCHITECTURES = {
         flag_may_overtake=False,
         first_translated_worker=18,
         bank_table_shift=4,
+        zeros=range(13344, 13856),
     ),
     "blackhole": Architecture(
         metalium="blackhole",
@@ -42,5 +44,6 @@ ARCHITECTURES = {
         flag_may_overtake=True,
         first_translated_worker=None,
         bank_table_shift=0,
+        zeros=range(13536, 14048),
     ),
 }

@@ -22,7 +22,7 @@ from tensix_sim.machine.values.handles import UNCOMPUTED_BYTE, Evaluator
 from tensix_sim.machine.values.hazards import Hazards
 from tensix_sim.machine.values.launches import LaunchValues
 from tensix_sim.machine.values.tensors import PlacedTensor
-from tensix_sim.numerics import Format
+from tensix_sim.numerics import ARCHITECTURES, Format
 from tensix_sim.run.cycle_notes import cycle_notes
 from tensix_sim.run.options import Options
 from tensix_sim.trace.model import Trace
@@ -129,9 +129,13 @@ class Session:
         if launch.is_live or not options.timing_only:
             values = LaunchValues(launch, self.memory, self.tensors)
             values.on_uncomputed = self._on_uncomputed
+        if inputs is not None:
+            self.memory.renew_l1()
+        zeros = ARCHITECTURES[self._chip.arch].zeros
+        for core in launch.cores if launch.strict else ():
+            self.memory.l1(core.x, core.y).write(zeros.start, bytes(len(zeros)))
         if inputs is None:
             return values
-        self.memory.renew_l1()
         for semaphore in launch.semaphores:
             for core in launch.cores:
                 self.memory.l1(core.x, core.y).set_word(semaphore.address, semaphore.initial)
