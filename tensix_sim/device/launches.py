@@ -15,7 +15,7 @@ from tensix_sim.device.steps import CoreSetUp, Dispatch, Ring
 from tensix_sim.machine.buffers import Buffer
 from tensix_sim.machine.launch import Core, CoreStreams, Launch, Semaphore, Settings
 from tensix_sim.machine.stream import Stream
-from tensix_sim.numerics import TILE, Fidelity, Format, SfpuLibrary
+from tensix_sim.numerics import FACE, TILE, Fidelity, Format, SfpuLibrary
 from tensix_sim.trace.model import THREADS
 
 _FIDELITIES = {0: Fidelity.LOFI, 2: Fidelity.HIFI2, 3: Fidelity.HIFI3, 4: Fidelity.HIFI4}
@@ -29,6 +29,7 @@ class _Described(NamedTuple):
     ring: Ring
     format: Format
     unpack_to_dest: bool
+    half: bool
 
 
 def make_launch(capture: Capture, dispatch: Dispatch, chip: Chip) -> Launch:
@@ -118,8 +119,9 @@ def _buffers(capture: Capture, dispatch: Dispatch) -> list[Buffer]:
             number=number,
             cores=None if len(cores) == len(dispatch.cores) else frozenset(cores),
             borrowed=ring.address >= own_end,
+            half=half,
         )
-        for number, ((ring, fmt, unpack_to_dest), cores) in enumerate(places.items())
+        for number, ((ring, fmt, unpack_to_dest, half), cores) in enumerate(places.items())
     ]
 
 
@@ -127,10 +129,11 @@ def _described(ring: Ring, kernel: Kernel) -> _Described:
     """`kernel` is the core's compute kernel, if it has one."""
     told = descriptors_of(kernel)
     code, shape = told.formats[ring.index], told.tile_shapes[ring.index]
-    if kernel.kind == "compute" and shape != (TILE, TILE):
-        raise not_modelled("computing on tiles of {}x{}".format(*shape))
     fmt = _RAW_FORMATS.get(code) or Format.of_code(code)
-    return _Described(ring, fmt, fmt is Format.FP32 and told.unpacked_formats[ring.index] == code)
+    half = shape == (FACE, TILE) and not fmt.is_block
+    if kernel.kind == "compute" and shape != (TILE, TILE) and not half:
+        raise not_modelled("computing on {} tiles of {}x{}".format(fmt, *shape))
+    return _Described(ring, fmt, fmt is Format.FP32 and told.unpacked_formats[ring.index] == code, half)
 
 
 def _end_of_own_memory(rings: Sequence[Ring], start: int) -> int:

@@ -24,6 +24,7 @@ from tensix_sim.run.session import Session
 from tensix_sim.trace.model import TensorInfo, Trace
 
 _AUTHORS_OWN = "ttnn.generic_op"
+_HALF_TILES = "The FPU is charged as much for a tile of 16x32 as for a whole one, which is too much."
 _NO_VALUES = (
     "--timing-only computes no values, so what the script read back from its operations means nothing."
 )
@@ -38,7 +39,7 @@ class Player:
         self.findings: list[Diagnostic] = []
         self._chip, self._options, self._keep = chip, options, keep
         self._session = Session(chip, options)
-        self._read_back = False
+        self._read_back = self._had_half_tiles = False
 
     def play(self, step: Step) -> None:
         if isinstance(step, Write):
@@ -61,6 +62,7 @@ class Player:
         trace.config = configuration(plan, self._chip, self._options)
         trace.diagnostics = diagnostics
         trace.notes += [_NO_VALUES] * (self._options.timing_only and self._read_back)
+        trace.notes += [_HALF_TILES] * self._had_half_tiles
         for number, (launch, operation) in enumerate(zip(launches, self.operations, strict=True)):
             launch.tensors = [
                 _tensor_info(f"{role} {place} of launch {number + 1}", role, operand)
@@ -80,6 +82,7 @@ class Player:
     def _launch(self, dispatch: Dispatch) -> None:
         launch, call = make_launch(self.capture, dispatch, self._chip), dispatch.call
         self._kept(dispatch)
+        self._had_half_tiles |= any(cb.half for cb in launch.buffers)
         for core in dispatch.cores:
             for number, value in core.semaphores.items():
                 address = core.semaphore_base + number * SEMAPHORE_BYTES

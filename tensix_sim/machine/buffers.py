@@ -23,6 +23,11 @@ class Buffer:
     number: int = field(default=0, kw_only=True)  # its place among the launch's buffers
     cores: frozenset[tuple[int, int]] | None = field(default=None, kw_only=True)  # None: every core
     borrowed: bool = field(default=False, kw_only=True)  # it lies on memory that holds data already
+    half: bool = field(default=False, kw_only=True)  # its tiles are 16x32: only their upper two faces
+
+    @property
+    def tile_bytes(self) -> int:
+        return self.format.tile_bytes >> self.half
 
     @property
     def size(self) -> int:

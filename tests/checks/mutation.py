@@ -31,10 +31,13 @@ KERNELS = {
 }
 _BUFFER_CALLS = ("cb_reserve_back", "cb_push_back", "cb_wait_front", "cb_pop_front")
 _COUNTED = (*_BUFFER_CALLS, *(f"noc_semaphore_{what}" for what in ("wait", "set", "inc", "set_multicast")))
+_ON_THE_NOC = {"get_noc_multicast_addr": "swap corners", "noc_async_write_multicast": "unlink"}
+"""Changes whose harm the engine does not show, so that they must be reported. Blackhole has both rules."""
 _CALLS = (
     *_COUNTED,
     *(f"tile_regs_{step}" for step in ("acquire", "commit", "wait", "release")),
     *(f"noc_async_{what}" for what in ("read_barrier", "write_barrier", "writes_flushed")),
+    *_ON_THE_NOC,
 )
 
 
@@ -53,12 +56,12 @@ class Mutant:
 def _intercepted(action, unrolled):
     """Send each synchronisation call to `action(name, place, real, arguments)`."""
 
-    def intercept(name, real, *arguments):
+    def intercept(name, real, *arguments, **keywords):
         frame, place = sys._getframe(1), []
         while frame:
             place += [frame.f_lineno] * (frame.f_globals.get("__name__") == "kernel")
             frame = frame.f_back
-        action(name, tuple(place), real, arguments)
+        return action(name, tuple(place), partial(real, **keywords), arguments)
 
     with ExitStack() as stack:
         for name in _CALLS:
@@ -78,14 +81,25 @@ def _recorded(kernel, action, unrolled):
     return program
 
 
+def _changes(call):
+    if call in _ON_THE_NOC:
+        return (_ON_THE_NOC[call],)
+    return "delete", "duplicate", *(("one more", "one less") if call in _COUNTED else ())
+
+
 def mutants(kernel):
     """Every change at every call: once for all its executions, and once for a seeded one of them."""
     executions, rng = Counter(), random.Random(0)
-    _recorded(kernel, lambda name, place, *_: executions.update([(name, place)]), unrolled=True)
+
+    def count(name, place, real, arguments):
+        executions[name, place] += 1
+        return real(*arguments) if name == "get_noc_multicast_addr" else None
+
+    _recorded(kernel, count, unrolled=True)
     return [
         Mutant(kernel, name, place, change, only)
         for (name, place), count in executions.items()
-        for change in ("delete", "duplicate", *(("one more", "one less") if name in _COUNTED else ()))
+        for change in _changes(name)
         for only in ([None, rng.randrange(count)] if count > 1 else [None])
     ]
 
@@ -96,10 +110,15 @@ def program_of(mutant):
     def mutate(name, place, real, arguments):
         hit = (name, place) == (mutant.call, mutant.place) and mutant.only in (None, seen[name, place])
         seen[name, place] += 1
+        if name in _ON_THE_NOC:
+            if hit and mutant.change == "unlink":
+                return real(*arguments, linked=False)
+            return real(*((*arguments[2:4], *arguments[:2], arguments[4]) if hit else arguments))
         if step := hit and {"one more": 1, "one less": -1}.get(mutant.change):
             arguments = (*arguments[:-1], arguments[-1] + step)
         for _ in range({"delete": 0, "duplicate": 2}.get(mutant.change, 1) if hit else 1):
             real(*arguments)
+        return None
 
     return _recorded(mutant.kernel, mutate, unrolled=mutant.only is not None)
 
@@ -126,6 +145,9 @@ def changes_outputs(mutant):
 
 
 def verdict(mutant):
+    if mutant.call in _ON_THE_NOC:
+        findings = check(program_of(mutant), chip="blackhole")
+        return findings[0].severity if findings else "missed"
     if findings := check(program_of(mutant)):
         return findings[0].severity
     return "missed" if changes_outputs(mutant) else "harmless"

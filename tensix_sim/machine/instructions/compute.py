@@ -93,7 +93,7 @@ class Unpack(Instr):
 
     def flow(self) -> _Flow:
         """A matmul block holds its shorter side, a tile in each bank, and streams the longer one past."""
-        a, b = (operand.cb.format.tile_bytes if operand else 0 for operand in (self.src_a, self.src_b))
+        a, b = (operand.cb.tile_bytes if operand else 0 for operand in (self.src_a, self.src_b))
         rows, cols = self.operation.rows, self.operation.cols
         if cols >= rows:
             return _Flow(cols * ceil_div(rows, SRC_BANKS), a, rows, b)
@@ -247,7 +247,7 @@ class Pack(Instr):
         return thread.packed[self.cb.number] if self.page is None else self.page.at(thread.variables)
 
     def cost(self, tariff: Tariff) -> Terms:
-        moving = tariff.moving("pack.bytes_per_cycle", self.cb.format.tile_bytes * self.tiles)
+        moving = tariff.moving("pack.bytes_per_cycle", self.cb.tile_bytes * self.tiles)
         if self.rows:
             return tariff.term("pack.call"), moving, tariff.term("pack.untilize", self.tiles)
         return tariff.term("pack.call"), moving

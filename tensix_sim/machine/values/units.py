@@ -12,8 +12,8 @@ from tensix_sim import numerics
 from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.expr import Expr
 from tensix_sim.machine.memory import GARBAGE_BYTE
+from tensix_sim.machine.values import half_tiles, row_major
 from tensix_sim.machine.values import operations as ops
-from tensix_sim.machine.values import row_major
 from tensix_sim.machine.values.handles import UNCOMPUTED_BYTE, Tile, TileOperation
 from tensix_sim.machine.values.vector_code import Registers
 from tensix_sim.numerics import ARCHITECTURES, ROUTINES, TILE, Format, FpuMode, SfpuLibrary, SfpuMode
@@ -48,6 +48,7 @@ class _Source:
             operand.cb.page_bytes,
         )
         self.first_at, self.offsets, self.rows = operand.first.at, operand.offsets, operand.rows
+        self.half = operand.cb.half
         self.convert: TileOperation | None = None
         self.convert_indices: TileOperation | None = None  # for fp32 that no arithmetic has made
 
@@ -58,6 +59,7 @@ class _Target:
     def __init__(self, instr: ins.Pack, convert: TileOperation, convert_indices: TileOperation) -> None:
         self.buffer, self.address, self.page_bytes = instr.cb.number, instr.cb.address, instr.cb.page_bytes
         self.dst_at, self.page, self.rows = instr.dst.at, instr.page, instr.rows
+        self.half = instr.cb.half
         self.convert, self.convert_indices = convert, convert_indices
 
 
@@ -133,6 +135,8 @@ class DataPath:
 
     def _source(self, instr: ins.Unpack, operand: ins.Operand, register: str, thread: ThreadState) -> _Source:
         fmt, fp32_dest = thread.format(register), self._settings.fp32_dest
+        if operand.cb.half:
+            half_tiles.require_modelled(instr, operand.rows)
         if fmt is None or (fmt.is_block if operand.rows else thread.pack_mode("tilize")):
             return _Source(operand, None)
         source = _Source(operand, fmt)
@@ -159,7 +163,7 @@ class DataPath:
             starts, _ = source.rows.in_bytes(fmt, thread.variables)
             tiles = [row_major.read_tile(self.l1, self._evaluator, address, starts, fmt)]
         else:
-            tiles = [self.l1.load(address + offset * source.page_bytes, fmt) for offset in source.offsets]
+            tiles = [self._load(address + at * source.page_bytes, fmt, source.half) for at in source.offsets]
         if convert is None:
             return tiles
         if source.convert_indices is not None:  # how much fp32 loses depends on the call, so none is kept
@@ -168,6 +172,9 @@ class DataPath:
         for tile in tiles:
             tile.unpacked = tile.unpacked or self._evaluator.defer(convert, tile)
         return [tile.unpacked or tile for tile in tiles]
+
+    def _load(self, address: int, fmt: Format, half: bool) -> Tile:
+        return half_tiles.load(self.l1, self._evaluator, address, fmt) if half else self.l1.load(address, fmt)
 
     # The math thread
 
@@ -330,9 +337,12 @@ class DataPath:
         tile = self._evaluator.defer(convert, self._dst[slot] or _ZERO)
         if thread.accumulating and (fmt := convert.format):
             add = self._operation(ops.AccumulateInL1, instr, fmt)
-            tile = self._evaluator.defer(add, self.l1.load(address, fmt), tile)
+            tile = self._evaluator.defer(add, self._load(address, fmt, target.half), tile)
         tile.computed = computed
-        self.l1.store(address, tile)
+        if target.half:
+            half_tiles.store(self.l1, self._evaluator, address, tile)
+        else:
+            self.l1.store(address, tile)
         return tile
 
     def _pack_rows(
@@ -347,6 +357,8 @@ class DataPath:
 
     def _target(self, instr: ins.Pack, thread: ThreadState) -> _Target:
         settings, fmt = self._settings, thread.format("pack") or instr.cb.format
+        if instr.cb.half:
+            half_tiles.require_modelled(instr, instr.rows)
         how = fmt, settings.fp32_dest, settings.bfp8_pack_precise, *map(thread.pack_mode, ("mask", "relu"))
         convert, convert_indices = [self._operation(ops.Pack, instr, *how, flag) for flag in (False, True)]
         target = thread.decoded[instr.index] = _Target(instr, convert, convert_indices)
