@@ -76,7 +76,7 @@ def _touch_buffer(
                 _note_if_early(act, page, core.place)
             _touch_page(page, act, part, writes)
             continue
-        foreign = core is thread.core and buffer.producers and not _holds(thread, page, writes)
+        foreign = core is thread.tensix and buffer.producers and not _holds(thread, page, writes)
         if foreign and _overhangs(thread, act.instr, max(start, page.address), writes):
             return False
         if writes:
@@ -154,7 +154,7 @@ def _origin(
     if where.within is not None:
         return core.buffers[where.within.number]
     last = thread.reached_end.pop(id(instr), None)
-    if last and thread.group.launch.strict and core is thread.core and last is core.buffers[last.cb.number]:
+    if last and thread.group.launch.strict and core is thread.tensix and last is core.buffers[last.cb.number]:
         return last if 0 <= address - last.cb.address - last.cb.size < _LARGEST_GAP else None
     return None
 
@@ -170,7 +170,7 @@ def _overruns(
 ) -> bool:
     """Report an access that has left its buffer, and say whether that is the end of it."""
     thread, instr, cb = act.thread, act.instr, origin.cb
-    if core is thread.core and _overhangs(thread, instr, address, writes):
+    if core is thread.tensix and _overhangs(thread, instr, address, writes):
         return True
     shard = cb.tensor and thread.group.launch.tensor_page_at(core.place, address)
     if (shard and shard[0] is cb.tensor) or cb.borrowed:  # the tensor goes on where its buffer ends
@@ -183,7 +183,7 @@ def _overruns(
         if is_guess and not harms and neighbour.cb.number in thread.pointed_at:
             return False
         harms = harms or bool(
-            neighbour.producers and not _holds(thread, page, writes) and core is thread.core
+            neighbour.producers and not _holds(thread, page, writes) and core is thread.tensix
         )
     into = f"into '{neighbour.cb.name}'" if neighbour else "which is in no buffer"
     thread.report(
@@ -198,7 +198,7 @@ def _overruns(
 def _may_use(thread: Thread, core: WatchedCore, instr: ins.Instr, address: int, writes: bool) -> bool:
     """Whether a kernel has any business at an address that no buffer covers."""
     group, launch = thread.group, thread.group.launch
-    if core is thread.core and _overhangs(thread, instr, address, writes):
+    if core is thread.tensix and _overhangs(thread, instr, address, writes):
         return False
     if 0 <= address < group.l1_bytes and (
         isinstance(instr, ins.Load | ins.Store)
@@ -223,7 +223,7 @@ def _holds(thread: Thread, page: Page, writes: bool) -> bool:
 def _overhangs(thread: Thread, instr: ins.Instr, address: int, writes: bool) -> bool:
     """Report an address that is inside a reserved or awaited block, but past its buffer's end."""
     counts = thread.reserved if writes else thread.waited
-    for buffer, first, count in zip(thread.core.buffers, thread.pointers(writes), counts, strict=True):
+    for buffer, first, count in zip(thread.tensix.buffers, thread.pointers(writes), counts, strict=True):
         index = (address - buffer.cb.address) // buffer.cb.page_bytes
         if buffer.cb.pages <= index < first + count and not buffer.is_plain:
             report_past_end(thread, buffer, index, instr)

@@ -52,7 +52,7 @@ def _too_many(thread: Thread, instr: ins.BufferOp, count: int, state: str) -> No
 
 def reserve(thread: Thread, instr: ins.Reserve) -> bool:
     cb, count = instr.cb.number, _count(thread, instr)
-    buffer = thread.core.buffers[cb]
+    buffer = thread.tensix.buffers[cb]
     if count > instr.cb.pages:
         _too_many(thread, instr, count, "free")
         return True
@@ -69,7 +69,7 @@ def reserve(thread: Thread, instr: ins.Reserve) -> bool:
 
 def wait(thread: Thread, instr: ins.Wait) -> bool:
     cb, count = instr.cb.number, _count(thread, instr)
-    buffer = thread.core.buffers[cb]
+    buffer = thread.tensix.buffers[cb]
     if count > instr.cb.pages:
         _too_many(thread, instr, count, "there")
         return True
@@ -113,7 +113,7 @@ def _report_second_consumer(popper: Thread, pop: ins.Instr, waiter: Thread, use:
 
 
 def _check_lap(thread: Thread, instr: ins.BufferOp, first: int, count: int) -> None:
-    if first + count > instr.cb.pages and not thread.core.buffers[instr.cb.number].is_plain:
+    if first + count > instr.cb.pages and not thread.tensix.buffers[instr.cb.number].is_plain:
         message = (
             f"{instr.call} takes pages {first} to {first + count - 1} of '{instr.cb.name}', which run "
             f"past the end of its {plural(instr.cb.pages, 'page')}"
@@ -123,7 +123,7 @@ def _check_lap(thread: Thread, instr: ins.BufferOp, first: int, count: int) -> N
 
 def push(thread: Thread, instr: ins.Push) -> bool:
     cb, count = instr.cb.number, _count(thread, instr)
-    buffer, first = thread.core.buffers[cb], thread.write_page[cb]
+    buffer, first = thread.tensix.buffers[cb], thread.write_page[cb]
     _check_lap(thread, instr, first, count)
     pages = _pages(buffer, first, 0, count)
     if count > thread.reserved[cb] and not buffer.is_plain:
@@ -174,7 +174,7 @@ def _check_unreserved_push(thread: Thread, instr: ins.Push, buffer: WatchedBuffe
 
 def pop(thread: Thread, instr: ins.Pop) -> bool:
     cb, count = instr.cb.number, _count(thread, instr)
-    buffer, first = thread.core.buffers[cb], thread.read_page[cb]
+    buffer, first = thread.tensix.buffers[cb], thread.read_page[cb]
     _check_lap(thread, instr, first, count)
     if count > thread.waited[cb] and not buffer.borrowed:
         front = buffer.ring.front
@@ -205,7 +205,7 @@ def pop(thread: Thread, instr: ins.Pop) -> bool:
 
 
 def _check_other_users(thread: Thread, instr: ins.Pop, buffer: WatchedBuffer, pages: list[Page]) -> None:
-    for other in thread.core.threads.values():
+    for other in thread.tensix.threads.values():
         if other in buffer.consumers:
             continue
         if isinstance(other.blocked_at, ins.Wait) and other.blocked_at.cb is instr.cb:

@@ -106,7 +106,7 @@ def _needs_no_wait(thread: Thread, buffer: WatchedBuffer, page: Page) -> bool:
     if thread.group.launch.strict and (thread in buffer.producers or _knows_of_push(thread, buffer, page)):
         return True
     return thread.number != ins.UNPACK and (
-        thread.core.buffers[buffer.cb.number] is not buffer
+        thread.tensix.buffers[buffer.cb.number] is not buffer
         or not buffer.producers
         or (page.reservation is not None and page.reservation.thread is thread)
         or any(write.thread is thread for write in page.writes)
@@ -153,7 +153,7 @@ def write_page(
 ) -> None:
     page = buffer.pages[index]
     reservation = page.reservation
-    remote = thread.core.buffers[buffer.cb.number] is not buffer
+    remote = thread.tensix.buffers[buffer.cb.number] is not buffer
     owned = reservation and (
         reservation.thread is thread
         or (thread.knows(reservation) and (remote or _both_move(act, reservation)))

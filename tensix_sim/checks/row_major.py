@@ -25,7 +25,7 @@ def _pages(thread: Thread, cb: Buffer, rows: ins.Rows) -> tuple[tuple[int, Span]
 
 def read_rows(thread: Thread, instr: ins.Unpack, cb: Buffer, rows: ins.Rows) -> None:
     """Rows below the first may be padding, which need not be written."""
-    buffer, front = thread.core.buffers[cb.number], thread.read_page[cb.number]
+    buffer, front = thread.tensix.buffers[cb.number], thread.read_page[cb.number]
     for order, (offset, part) in enumerate(_pages(thread, cb, rows)):
         index = front + offset
         if offset < 0 or index >= cb.pages:
@@ -44,7 +44,7 @@ def read_rows(thread: Thread, instr: ins.Unpack, cb: Buffer, rows: ins.Rows) -> 
 
 def write_rows(thread: Thread, instr: ins.Pack, rows: ins.Rows, first: int) -> None:
     cb = instr.cb
-    buffer = thread.core.buffers[cb.number]
+    buffer = thread.tensix.buffers[cb.number]
     for offset, part in _pages(thread, cb, rows):
         index = thread.write_page[cb.number] + first + offset
         if first + offset < 0 or index >= cb.pages:

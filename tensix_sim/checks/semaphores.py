@@ -101,7 +101,7 @@ def report_undone(word: Word, wait: Act, wanted: int, by: Act) -> None:
 
 
 def set_own(thread: Thread, instr: ins.SemaphoreSet) -> bool:
-    word = thread.core.word(instr.address.at(thread.variables))
+    word = thread.tensix.word(instr.address.at(thread.variables))
     _change_own(thread, instr, word, instr.value.at(thread.variables), sets=not instr.adds)
     return False
 
@@ -154,7 +154,7 @@ def wait(thread: Thread, instr: ins.SemaphoreWait) -> bool:
 
     Every signal that might end it has then been seen, and not only those that the walk came to first.
     """
-    word, wanted = thread.core.word(instr.address.at(thread.variables)), instr.value.at(thread.variables)
+    word, wanted = thread.tensix.word(instr.address.at(thread.variables)), instr.value.at(thread.variables)
     history, group, act = word.history, thread.group, thread.act(instr)
     # Drop the values that are sure to be gone, and those that would not end the wait.
     fall = word.last_fall
@@ -198,7 +198,7 @@ def waiting_on_data(group: Group) -> Thread | None:
     for thread in group.threads:
         instr = thread.blocked_at
         if isinstance(instr, ins.Load | ins.SemaphoreWait):
-            word = thread.core.word(instr.address.at(thread.variables) // 4 * 4)
+            word = thread.tensix.word(instr.address.at(thread.variables) // 4 * 4)
             if isinstance(instr, ins.Load) or (word.uncertain and _may_pass(thread, instr, word)):
                 latest = word.history[-1].act
                 if latest and not thread.knows(latest):

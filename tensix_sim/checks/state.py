@@ -10,6 +10,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ from tensix_sim.machine.placement import Home
 from tensix_sim.machine.rings import Ring
 from tensix_sim.machine.stream import Stream, listed
 
-VectorClock = NDArray[np.int64]
+VectorClock: TypeAlias = NDArray[np.int64]
 Place = tuple[int, int]
 IN_FLIGHT = sys.maxsize
 """The epoch of a transfer that no barrier has finished: nobody knows it."""
@@ -212,11 +213,10 @@ class Group:
 
 
 class Thread(ThreadState):
-    core: WatchedCore
-
     def __init__(self, group: Group, core: WatchedCore, number: int, stream: Stream, threads: int) -> None:
         self.cursor = stream.cursor()
         super().__init__(core, number, self.cursor.variables)
+        self.tensix = core
         self.group, self.report, self.id = group, group.findings.add, len(group.threads)
         self.instructions = iter(self.cursor)
         self.blocked_at: ins.Instr | None = None

@@ -32,7 +32,7 @@ class Cause:
 
 
 def word_of(thread: Thread, instr: ins.SemaphoreWait) -> Word:
-    return thread.core.word(instr.address.at(thread.variables))
+    return thread.tensix.word(instr.address.at(thread.variables))
 
 
 def cause_of(thread: Thread, instr: ins.Instr) -> Cause:
@@ -44,7 +44,7 @@ def cause_of(thread: Thread, instr: ins.Instr) -> Cause:
         return Cause(why="nothing supplies it", is_guess=not isinstance(instr, ins.Barrier))
     number, kind, _ = HANDOVERS[type(instr)]
     other, fix = (
-        thread.core.threads.get(number),
+        thread.tensix.threads.get(number),
         _SECTION_FIX if isinstance(instr, ins.Acquire | ins.DstWait) else None,
     )
     supplies = [each for each in other.listing if isinstance(each, kind)] if other else []
@@ -58,7 +58,7 @@ def cause_of(thread: Thread, instr: ins.Instr) -> Cause:
 def _of_buffer(thread: Thread, instr: ins.BufferOp) -> Cause:
     if instr.pages.at(thread.variables) > instr.cb.pages:
         return Cause()
-    buffer, waits = thread.core.buffers[instr.cb.number], isinstance(instr, ins.Wait)
+    buffer, waits = thread.tensix.buffers[instr.cb.number], isinstance(instr, ins.Wait)
     suppliers = buffer.producers if waits else buffer.consumers
     if blocked := next((other for other in suppliers if other.blocked_at and other is not thread), None):
         return Cause(blocked)
@@ -70,7 +70,7 @@ def _of_buffer(thread: Thread, instr: ins.BufferOp) -> Cause:
         return Cause(None, f"{_names(list(suppliers))} ended after {done}", related)
     hung = [
         other
-        for other in thread.core.threads.values()
+        for other in thread.tensix.threads.values()
         if other.hung and other.blocked_at and other is not thread
     ]
     opening = ins.Reserve if waits else ins.Wait
@@ -87,7 +87,7 @@ def shortfall(thread: Thread) -> Cause | None:
     instr = thread.blocked_at
     if not isinstance(instr, ins.BufferOp):
         return None
-    buffer = thread.core.buffers[instr.cb.number]
+    buffer = thread.tensix.buffers[instr.cb.number]
     totals = []
     for kind, owners in ((ins.Push, buffer.producers), (ins.Pop, buffer.consumers)):
         calls = {

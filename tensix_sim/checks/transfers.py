@@ -34,9 +34,9 @@ def _touch(act: Act, instr: ins.Transfer, home: Home, address: int, size: int) -
 
 
 def _overwrite(thread: Thread, act: Act, where: Expr, address: int, size: int) -> None:
-    touch_l1(thread.core, act, where, address, size, writes=True)
+    touch_l1(thread.tensix, act, where, address, size, writes=True)
     for word in thread.group.sharing.words_in(address, size):
-        semaphores.fill(thread, act.instr, thread.core.word(word))
+        semaphores.fill(thread, act.instr, thread.tensix.word(word))
 
 
 def read(thread: Thread, instr: ins.Read) -> bool:
@@ -71,7 +71,7 @@ def write(thread: Thread, instr: ins.Write) -> bool:
     if instr.flag:
         _send_flag(thread, instr, source, local, offset)
     else:
-        touch_l1(thread.core, source, instr.local, local, size, writes=False)
+        touch_l1(thread.tensix, source, instr.local, local, size, writes=False)
         if id(instr) in thread.group.sharing.followed:
             _send_data(thread, instr, source, local, offset, size)
     if instr.linked or thread.ports[instr.noc].linked:
@@ -105,14 +105,14 @@ def _send_flag(thread: Thread, instr: ins.Write, source: Act, local: int, addres
     if instr.value:
         value = instr.value.at(thread.variables)
     else:
-        word = thread.core.word(local)
+        word = thread.tensix.word(local)
         word.sent = [
             *(act for act in word.sent if act.batch is not source.batch and act.thread.may_be_sending(act)),
             source,
         ]
         value = word.history[-1].value
     for core in _signalled(thread, instr):
-        if core is not thread.core or address != local:
+        if core is not thread.tensix or address != local:
             semaphores.change(thread, instr, core.word(address), value, sets=True)
 
 
@@ -148,15 +148,15 @@ def load(thread: Thread, instr: ins.Load) -> bool:
     address = instr.address.at(thread.variables)
     thread.variables[instr.slot] = thread.cursor.answer
     if id(instr) in thread.group.sharing.followed and (words := thread.group.sharing.words_in(address, 1)):
-        return semaphores.load(thread, instr, thread.core.word(words[0]))
-    touch_l1(thread.core, _own_access(thread, instr), instr.address, address, instr.size, writes=False)
+        return semaphores.load(thread, instr, thread.tensix.word(words[0]))
+    touch_l1(thread.tensix, _own_access(thread, instr), instr.address, address, instr.size, writes=False)
     return False
 
 
 def store(thread: Thread, instr: ins.Store) -> bool:
     address = instr.address.at(thread.variables)
     if id(instr) in thread.group.sharing.followed and (words := thread.group.sharing.words_in(address, 1)):
-        semaphores.store(thread, instr, thread.core.word(words[0]))
+        semaphores.store(thread, instr, thread.tensix.word(words[0]))
     else:
-        touch_l1(thread.core, _own_access(thread, instr), instr.address, address, instr.size, writes=True)
+        touch_l1(thread.tensix, _own_access(thread, instr), instr.address, address, instr.size, writes=True)
     return False

@@ -30,7 +30,7 @@ def unpack(thread: Thread, instr: ins.Unpack) -> bool:
 
 def _read_operand(thread: Thread, operand: ins.Operand, act: Act) -> None:
     cb, first = operand.cb, operand.first.at(thread.variables)
-    buffer, front = thread.core.buffers[cb.number], thread.read_page[cb.number]
+    buffer, front = thread.tensix.buffers[cb.number], thread.read_page[cb.number]
     pages, room = buffer.pages, cb.pages - front
     for offset in operand.offsets:
         tile = first + offset
@@ -171,7 +171,7 @@ def acquire(thread: Thread, instr: ins.Acquire) -> bool:
 
 
 def commit(thread: Thread, instr: ins.Commit) -> bool:
-    thread.core.committed[thread.dst_base] = thread.slots, instr
+    thread.tensix.committed[thread.dst_base] = thread.slots, instr
     thread.hand_over_dst(thread.hand_on())
     _give_section(thread, instr, "tile_regs_acquire")
     return False
@@ -181,7 +181,7 @@ def dst_wait(thread: Thread, instr: ins.DstWait) -> bool:
     dst = thread.core.dst
     if not dst.front.has(1):
         return True
-    thread.slots = thread.core.committed[thread.dst_base][0]
+    thread.slots = thread.tensix.committed[thread.dst_base][0]
     thread.learn(dst.front.token(1))
     _take_section(thread, instr, "tile_regs_release")
     return False
@@ -218,7 +218,7 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
         message = f"{instr.call} writes the next page in order, which is {offset}, and not page {named}"
         fix = "to choose the page, use pack_tile(True, dst, cb, page)"
         thread.report("ignored-argument", instr.site, message, severity="warning", fix=fix)
-    buffer, index = thread.core.buffers[cb.number], thread.write_page[cb.number] + offset
+    buffer, index = thread.tensix.buffers[cb.number], thread.write_page[cb.number] + offset
     if instr.rows:
         data_types.check_has_rows(thread, instr, cb)
         row_major.write_rows(thread, instr, instr.rows, offset)
@@ -237,7 +237,7 @@ def pack(thread: Thread, instr: ins.Pack) -> bool:
 
 def at_exit(thread: Thread) -> None:
     """Called once every thread has ended."""
-    core = thread.core
+    core = thread.tensix
     if thread.holding:
         closing = "tile_regs_commit" if thread.number == ins.MATH else "tile_regs_release"
         thread.report("dst-order", thread.holding.site, f"the kernel ends with no {closing} after this")

@@ -66,7 +66,7 @@ class Thread:
         self.pipeline = Pipeline.of(setting.chip)
         self._functions = _translations(self.image, self.pipeline)
         self._states: dict[type, Any] = {}
-        self.cycles: float = 0  # spent since the last instruction that it gave
+        self.cycles = 0.0  # spent since the last instruction that it gave
         self.stopped_at: list[float] = []  # its cycles, at each clock_stop that is in force
         self.issued = self.loads = self.arguments_read = 0
         self.stored_to = -1  # the end of its last store to L1
@@ -175,10 +175,10 @@ class Thread:
     def after_own_work(self, instrs: tuple[Instr, ...]) -> tuple[Instr, ...]:
         self.issued += 1
         if self.stopped_at:
-            cycles, self.stopped_at = self.stopped_at[0], [0] * len(self.stopped_at)
+            cycles, self.stopped_at = self.stopped_at[0], [0.0] * len(self.stopped_at)
         else:
             cycles = self.cycles
-        self.cycles = 0
+        self.cycles = 0.0
         if cycles <= 0:
             return instrs
         self.variables[CYCLES] = round(cycles)

@@ -11,7 +11,7 @@ from tensix_sim.engine.noc.network import Network
 from tensix_sim.engine.tensix import processes
 from tensix_sim.engine.tensix.costs import Costs
 from tensix_sim.engine.tensix.live import live_steps, open_accounts
-from tensix_sim.engine.tensix.steps import TimedListing
+from tensix_sim.engine.tensix.steps import TimedListing, Values
 from tensix_sim.engine.tensix.threads import Thread, TimedCore
 from tensix_sim.engine.tensix.transfers import NocInterface
 from tensix_sim.machine import instructions as ins
@@ -43,6 +43,9 @@ class Simulation:
         self.skipped = self.cycles = 0
         self._transcripts: dict[Thread, Transcript] = {}
         costs = Costs(launch)
+        kept = (
+            Values.IGNORED if not values else Values.COMPUTED if values.evaluator.computes else Values.MOVED
+        )
         cores: dict[tuple[int, int], TimedCore] = {}
         shared_steps: dict[tuple[int, int], TimedListing] = {}
         for rank, (core, streams) in enumerate(launch.cores.items()):
@@ -54,7 +57,7 @@ class Simulation:
                     continue
                 key = id(stream.instructions), number
                 if key not in shared_steps:
-                    shared_steps[key] = TimedListing(stream, number, costs, pace, has_values=bool(values))
+                    shared_steps[key] = TimedListing(stream, number, costs, pace, kept)
                 thread = self._add(
                     Thread(timed, number, stream, shared_steps[key], self._start(rank, number))
                 )

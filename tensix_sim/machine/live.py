@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tensix_sim.base.diagnostics import Diagnostic
 from tensix_sim.machine.cursor import Cursor
-from tensix_sim.machine.instructions import Execute, Instr, Load, operands
+from tensix_sim.machine.instructions import Instr, Load, operands
 from tensix_sim.machine.stream import Stream, ThreadFault
 
 __all__ = ["MAX_LIVE_INSTRUCTIONS", "Listing", "Live", "Source", "ThreadFault", "Transcript", "tabulated"]
@@ -58,27 +58,10 @@ class Transcript(Stream):
         self.slots: dict[int, tuple[int, ...]] = {}  # those variables, by index
         self.fault: Diagnostic | None = None  # what stopped it
 
-    def taken_down(self, instructions: Iterator[Instr], variables: list[int]) -> Iterator[Instr]:
-        """Pass `instructions` on, and keep a record of them."""
-        order, values, slots_of = self.order, self.values, self.slots
-        try:
-            for instr in instructions:
-                kind = type(instr)
-                if kind is not Execute:
-                    if instr.index not in slots_of:
-                        used = {slot for operand in operands(instr) for slot in operand.slots()}
-                        slots_of[instr.index] = tuple(used)
-                    if len(order) == MAX_LIVE_INSTRUCTIONS:
-                        raise ThreadFault(_endless(instr))
-                    order.append(instr.index)
-                    for slot in slots_of[instr.index]:
-                        values.append(variables[slot])
-                yield instr
-                if kind is Load:
-                    values.append(variables[instr.slot])  # type: ignore[attr-defined]
-            self.ended = True
-        except ThreadFault as fault:
-            self.fault = fault.diagnostic
+    def slots_for(self, instr: Instr) -> tuple[int, ...]:
+        """The variables to keep of each execution of an instruction that has come for the first time."""
+        used = {slot for operand in operands(instr) for slot in operand.slots()}
+        return self.slots.setdefault(instr.index, tuple(used))
 
     def close(self) -> None:
         self.body = (tuple(self.instructions[index] for index in self.slots),) if self.slots else ()
@@ -152,7 +135,7 @@ class _Replay(Cursor):
             yield listing[index]
 
 
-def _endless(instr: Instr) -> Diagnostic:
+def endless(instr: Instr) -> Diagnostic:
     message = f"this thread has made {MAX_LIVE_INSTRUCTIONS:,} calls, loads and stores, which is the limit"
     at = instr.site[0]
     return Diagnostic("error", "endless-loop", message, at.file, at.line, "check the loop's condition")

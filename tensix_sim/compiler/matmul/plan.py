@@ -196,17 +196,9 @@ class MatmulPlan:
 
     def blocks(self, share: Share, first_row_apart: bool = False) -> Iterator[Block]:
         """Loops over a core's blocks. `is_first_row` is set only with `first_row_apart`."""
-        (height, odd_rows), (width, odd_columns) = (
-            divmod(len(share.rows), self.row_steps),
-            divmod(len(share.columns), self.column_steps),
-        )
-        if not (odd_rows or odd_columns or self.keeps_right or self.in_place or self.has_sums):
-            # All blocks are alike, and a run skips ahead through one loop sooner than through three.
-            each = self.row_steps * self.column_steps
-            for number in tt.loop(len(share.groups) * each):
-                step, group = number % self.column_steps, share.groups.start + number // each
-                row = share.rows.start + number % each // self.column_steps * height
-                yield Block(group, row, height, share.columns.start + step * width, width, step, False)
+        is_even = not (len(share.rows) % self.row_steps or len(share.columns) % self.column_steps)
+        if is_even and not (self.keeps_right or self.in_place or self.has_sums):
+            yield from self._alike_blocks(share)
             return
         for group in tt.loop(len(share.groups)):
             rows = _even_blocks(share.rows, self.row_steps, first_row_apart)
@@ -214,6 +206,15 @@ class MatmulPlan:
                 is_first = first_row_apart and not number
                 for step, column, width in _even_blocks(share.columns, self.column_steps):
                     yield Block(share.groups.start + group, row, height, column, width, step, is_first)
+
+    def _alike_blocks(self, share: Share) -> Iterator[Block]:
+        """One loop, since a run skips ahead through that sooner than through three."""
+        height, width = len(share.rows) // self.row_steps, len(share.columns) // self.column_steps
+        each = self.row_steps * self.column_steps
+        for number in tt.loop(len(share.groups) * each):
+            step, group = number % self.column_steps, share.groups.start + number // each
+            row = share.rows.start + number % each // self.column_steps * height
+            yield Block(group, row, height, share.columns.start + step * width, width, step, False)
 
 
 def plan_matmul(product: Product, sharing: Sharing) -> MatmulPlan:

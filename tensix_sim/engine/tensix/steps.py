@@ -1,6 +1,7 @@
 """Instructions as the threads execute them."""
 
 from collections.abc import Callable
+from enum import Enum
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,19 @@ from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.live import Live
 from tensix_sim.machine.stream import Stream
 
-_ONLY_VALUES = (ins.Unpack, ins.Fpu, ins.Sfpu, ins.Release, ins.StoreTile)
+
+class Values(Enum):
+    IGNORED = "only semaphores use memory"
+    MOVED = "transfers move bytes, and a pack marks its page as not computed"
+    COMPUTED = "the units work them out"
+
+
+_ARITHMETIC = (ins.Unpack, ins.Fpu, ins.Sfpu, ins.Release)
+_IDLE: dict[Values, tuple[type[ins.Instr], ...]] = {
+    Values.IGNORED: (*_ARITHMETIC, ins.StoreTile),
+    Values.MOVED: _ARITHMETIC,
+    Values.COMPUTED: (),
+}
 # A transfer is among these because its packets move the bytes, each at its own time.
 _LEAVE_MEMORY_ALONE = (
     *(ins.BufferOp, ins.TakePointer, ins.MovePointer, ins.Acquire, ins.Commit, ins.DstWait, ins.Release),
@@ -25,6 +38,7 @@ class TimedStep:
     def __init__(self, instr: ins.Instr, price: Price, in_turn: bool, acts: bool) -> None:
         self.kind, self.index, self.price, self.cycles = type(instr), instr.index, price, price.cycles
         self.instr: Any = instr
+        self.uses_unit = price.unit != "risc"
         self.in_turn = in_turn  # it waits for SimPy's clock to reach its thread's time
         self.apply: Callable[[Any], Any] | None = instr.apply if acts else None  # its effect, in this run
         self.cb = 0
@@ -37,9 +51,9 @@ class TimedStep:
 class TimedListing:
     """A step for each instruction of a listing. Cores that share a listing share these too."""
 
-    def __init__(self, stream: Stream, thread: int, costs: Costs, pace: Pace, has_values: bool) -> None:
+    def __init__(self, stream: Stream, thread: int, costs: Costs, pace: Pace, values: Values) -> None:
         self._listing, self._thread, self._costs = stream.instructions, thread, costs
-        self._pace, self._has_values = pace, has_values
+        self._pace, self._values = pace, values
         self.steps: list[TimedStep] = []
         self.catch_up()
         if not isinstance(stream, Live):
@@ -51,10 +65,11 @@ class TimedListing:
 
     def _step(self, instr: ins.Instr) -> TimedStep:
         costs, kind, price = self._costs, type(instr), self._costs.price(instr, self._thread)
-        in_turn = self._pace is Pace.LOCK_STEP or (
-            self._pace is Pace.MEMORY_IN_ORDER and not isinstance(instr, _LEAVE_MEMORY_ALONE)
+        acts = kind.apply is not ins.Instr.apply and kind not in _IDLE[self._values]
+        uses_memory = not isinstance(instr, _LEAVE_MEMORY_ALONE) and (
+            self._values is Values.COMPUTED or kind not in (ins.Unpack, ins.Pack)
         )
-        acts = kind.apply is not ins.Instr.apply and (self._has_values or kind not in _ONLY_VALUES)
+        in_turn = self._pace is Pace.LOCK_STEP or (self._pace is Pace.MEMORY_IN_ORDER and uses_memory)
         step = TimedStep(instr, price, in_turn, acts)
         if isinstance(instr, ins.BufferOp):
             step.cb, step.pages = instr.cb.number, 0 if instr.pages.terms else instr.pages.offset
