@@ -14,6 +14,7 @@ Reals = NDArray[np.float64]
 
 _ELEMENTS_AT_ONCE = 1 << 13
 _SMALLEST_NORMAL = 2.0**-126
+_EXPONENTS = np.arange(-125, 1025)
 
 
 class Accuracy(msgspec.Struct, frozen=True):
@@ -35,64 +36,62 @@ def measure(actual: NDArray[Any], expected: NDArray[Any], fmt: Format) -> Accura
     """Compare an output stored as `fmt` with a reference of the same shape."""
     if actual.shape != expected.shape:
         raise ValueError(f"cannot compare shape {actual.shape} with shape {expected.shape}")
-    with np.errstate(all="ignore"):
-        totals = _Totals()
+    meter = Meter(fmt)
+    meter.add(actual, expected)
+    return meter.accuracy()
+
+
+class Meter:
+    """Takes an output and its reference a part at a time, and keeps only sums."""
+
+    def __init__(self, fmt: Format) -> None:
+        self._fraction_bits = fmt.fraction_bits
+        self._count = self._mismatches = 0
+        self._means = np.zeros(2)  # of the output and of the reference
+        self._moments = np.zeros((2, 2))  # about those means
+        self._want_square = self._product = self._error_square = 0.0
+        self._worst = np.zeros(len(_EXPONENTS))  # the largest error, by the reference's exponent
+
+    @np.errstate(all="ignore")
+    def add(self, actual: NDArray[Any], expected: NDArray[Any]) -> None:
         for got, want, mismatches in _finite_parts(actual, expected):
-            totals.add(got, want, mismatches)
-        if not totals.count:
-            return Accuracy(None, None, None if totals.mismatches else 0.0, None, None, totals.mismatches)
-        pcc, max_ulp = _second_pass(actual, expected, totals, fmt)
-        rel_rms = (
-            _ratio(math.sqrt(totals.error_square), math.sqrt(totals.want_square)) if totals.max_error else 0.0
-        )
-        return Accuracy(
-            pcc=pcc,
-            gain=_ratio(totals.product, totals.want_square),
-            rel_rms=None if totals.mismatches else rel_rms,
-            max_abs_error=_finite(totals.max_error),
-            max_ulp=max_ulp,
-            nonfinite_mismatches=totals.mismatches,
-        )
+            self._mismatches += mismatches
+            if got.size:
+                self._add_finite(got, want)
 
-
-class _Totals(msgspec.Struct):
-    count: int = 0
-    mismatches: int = 0
-    got: float = 0.0
-    want: float = 0.0
-    want_square: float = 0.0
-    product: float = 0.0
-    error_square: float = 0.0
-    max_error: float = 0.0
-
-    def add(self, got: Reals, want: Reals, mismatches: int) -> None:
+    def _add_finite(self, got: Reals, want: Reals) -> None:
         error = np.abs(got - want)
-        self.count += got.size
-        self.mismatches += mismatches
-        self.got += float(got.sum())
-        self.want += float(want.sum())
-        self.want_square += float(want @ want)
-        self.product += float(got @ want)
-        self.error_square += float(error @ error)
-        self.max_error = max(self.max_error, float(error.max(initial=0.0)))
+        self._want_square += float(want @ want)
+        self._product += float(got @ want)
+        self._error_square += float(error @ error)
+        exponents = np.frexp(np.maximum(np.abs(want), _SMALLEST_NORMAL))[1]
+        np.maximum.at(self._worst, exponents - _EXPONENTS[0], error)
+        # The moments of two parts merge by Chan's rule, so that a large mean costs no digits.
+        both, total = np.stack([got, want]), self._count + got.size
+        means = both.mean(axis=1)
+        both -= means[:, None]
+        shift = means - self._means
+        self._moments += both @ both.T + np.outer(shift, shift) * (self._count * got.size / total)
+        self._means += shift * (got.size / total)
+        self._count = total
 
-
-def _second_pass(
-    actual: NDArray[Any], expected: NDArray[Any], totals: _Totals, fmt: Format
-) -> tuple[float | None, float | None]:
-    """The correlation and the ULP error, which need the means and the RMS first."""
-    floor = max(math.sqrt(totals.want_square / totals.count), _SMALLEST_NORMAL)
-    moments = np.zeros(3)
-    worst = 0.0
-    for got, want, _ in _finite_parts(actual, expected):
-        _, exponent = np.frexp(np.maximum(np.abs(want), floor))
-        worst = max(
-            worst, float(np.ldexp(np.abs(got - want), fmt.fraction_bits + 1 - exponent).max(initial=0.0))
+    @np.errstate(all="ignore")
+    def accuracy(self) -> Accuracy:
+        if not self._count:
+            return Accuracy(None, None, None if self._mismatches else 0.0, None, None, self._mismatches)
+        pcc = _ratio(self._moments[0, 1], math.sqrt(self._moments[0, 0] * self._moments[1, 1]))
+        floor = math.frexp(max(math.sqrt(self._want_square / self._count), _SMALLEST_NORMAL))[1]
+        in_ulp = np.ldexp(self._worst, self._fraction_bits + 1 - np.maximum(_EXPONENTS, floor))
+        max_error = float(self._worst.max())
+        rel_rms = _ratio(math.sqrt(self._error_square), math.sqrt(self._want_square)) if max_error else 0.0
+        return Accuracy(
+            pcc=None if pcc is None else max(-1.0, min(1.0, pcc)),
+            gain=_ratio(self._product, self._want_square),
+            rel_rms=None if self._mismatches else rel_rms,
+            max_abs_error=_finite(max_error),
+            max_ulp=_finite(in_ulp.max()),
+            nonfinite_mismatches=self._mismatches,
         )
-        got, want = got - totals.got / totals.count, want - totals.want / totals.count
-        moments += (got @ want, got @ got, want @ want)
-    pcc = _ratio(moments[0], math.sqrt(moments[1] * moments[2]))
-    return None if pcc is None else max(-1.0, min(1.0, pcc)), _finite(worst)
 
 
 def _finite_parts(actual: NDArray[Any], expected: NDArray[Any]) -> Iterator[tuple[Reals, Reals, int]]:

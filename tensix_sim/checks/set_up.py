@@ -133,14 +133,14 @@ def check_init(thread: Thread, instr: ins.Fpu | ins.Sfpu, unit: str, needed: str
 
 
 def _check_arguments(thread: Thread, instr: ins.Fpu | ins.Sfpu, init: ins.Init) -> None:
-    expected, given = dict(init.stated), _arguments(instr, thread.group.launch.settings.approx)
+    expected, given = dict[str, object](init.stated), _arguments(instr, thread.group.launch.settings.approx)
     expected["transpose"] = init.transpose
     if name := next((name for name, value in given.items() if expected.get(name, value) != value), None):
         thread.report(
             "wrong-init",
             instr.site,
             f"{instr.call} runs with {name}={given[name]}, but its init was given "
-            f"{name}={type(given[name])(expected[name])}",
+            f"{name}={bool(expected[name]) if isinstance(given[name], bool) else expected[name]}",
             related=[(init.site, "the init is here")],
             severity="warning",
             fix="give the init and the call the same arguments, and run the init again when they change",
@@ -149,7 +149,7 @@ def _check_arguments(thread: Thread, instr: ins.Fpu | ins.Sfpu, init: ins.Init) 
         thread.agreed.add((init.index, instr.index))
 
 
-def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, int]:
+def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, object]:
     """Those that the call shares with its init. `matmul_tiles` may leave `transpose` to the init."""
     if isinstance(instr, ins.Sfpu):
         return {
@@ -157,7 +157,7 @@ def _arguments(instr: ins.Fpu | ins.Sfpu, approx: bool) -> dict[str, int]:
             "legacy": bool(instr.legacy),
         }
     operation, left = instr.operation, instr.unpack.src_b
-    given = {"ct": operation.cols, "rt": operation.rows}
+    given: dict[str, object] = {"ct": operation.cols, "rt": operation.rows}
     given |= {"is_32bit": operation.direct, "transpose_of_faces": not operation.keeps_faces}
     if (source := instr.unpack.src_a) and source.rows:
         given["block"] = source.rows.pitch // TILE

@@ -1,6 +1,6 @@
 """The reference interpreter, which defines what each instruction means."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from tensix_sim.isa.ops import reads, writes
 from tensix_sim.isa.sizes import show_shape
 from tensix_sim.numerics import Format, quantize
 
-_HELD_ELEMENTS = 1 << 22  # in all registers together; it sets how many rows are evaluated at once
+_HELD_ELEMENTS = 1 << 21  # in all registers together; it sets how many rows are evaluated at once
 
 OPERATORS: dict[BinOp, Callable[[Rows, Rows], Any]] = {
     BinOp.Add: add,
@@ -102,13 +102,34 @@ _MEANINGS: dict[type, Callable[..., Rows]] = {
 
 def evaluate(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Rows]:
     """The outputs of the program as written. `inputs` have their declared shapes; any format will do."""
-    stored = stored_inputs(bound, inputs)
-    outputs = {name: np.empty(tensor.shape, np.float32) for name, tensor in bound.outputs.items()}
+    outputs = {name: np.empty(each.shape, each.format.dtype) for name, each in bound.outputs.items()}
+    for name, rows, values in evaluate_in_parts(bound, inputs):
+        outputs[name][rows] = values
+    return outputs
+
+
+def evaluate_in_parts(bound: Bound, inputs: Mapping[str, ArrayLike]) -> Iterator[tuple[str, slice, Rows]]:
+    """Each output's values, some rows at a time, so that no whole tensor need be held for them."""
+    uses = [(step.statement, _tensors_named(step.statement)) for step in bound.written_steps]
+    in_other_ways = {name for each, names in uses if not isinstance(each, ops.Load) for name in names}
+    by_rows = {
+        name for name, each in bound.inputs.items() if each.shape[:-1] == (bound.rows,)
+    } - in_other_ways
+    stored = stored_inputs(bound, inputs, but=by_rows)
     for rows in _chunks(bound):
+        part = slice(rows.start, rows.stop)
+        for name in by_rows:
+            own = _as_stored(np.asarray(inputs[name])[part], bound.inputs[name].format)
+            stored[name] = np.roll(own, rows.start % len(rows), axis=0)  # a short table repeats from row 0
         for step, value in step_values(bound, stored, rows, bound.written_steps):
-            if isinstance(step.statement, ops.Store) and step.statement.tensor in outputs:
-                outputs[step.statement.tensor][rows.start : rows.stop] = value
-    return {name: _as_output(values, bound.tensors[name].format) for name, values in outputs.items()}
+            if isinstance(step.statement, ops.Store) and (out := bound.outputs.get(step.statement.tensor)):
+                yield out.name, part, _as_output(value, out.format)
+
+
+def _tensors_named(statement: ops.Statement) -> list[str]:
+    return [
+        name for field in ("tensor", "w", "k", "v") if isinstance(name := getattr(statement, field, 0), str)
+    ]
 
 
 def _as_output(values: Rows, fmt: Format) -> Rows:
@@ -118,15 +139,16 @@ def _as_output(values: Rows, fmt: Format) -> Rows:
     return np.asarray(np.minimum(values.astype(np.float64), np.iinfo(fmt.dtype).max), fmt.dtype)
 
 
-def stored_inputs(bound: Bound, inputs: Mapping[str, ArrayLike]) -> dict[str, Rows]:
-    """Each input after conversion to its format."""
+def stored_inputs(bound: Bound, inputs: Mapping[str, ArrayLike], but: Container[str] = ()) -> dict[str, Rows]:
+    """Each input after conversion to its format, `but` for those named."""
     stored = {}
     for name, tensor in bound.inputs.items():
         if name not in inputs or np.shape(inputs[name]) != tensor.shape:
             found = show_shape(np.shape(inputs[name])) if name in inputs else "missing"
             message = f"'{name}' is declared {show_shape(tensor.shape)}, but its array is {found}"
             raise bad_input("shape-mismatch", message, "give every input, in its declared shape")
-        stored[name] = _as_stored(inputs[name], tensor.format)
+        if name not in but:
+            stored[name] = _as_stored(inputs[name], tensor.format)
     return stored
 
 

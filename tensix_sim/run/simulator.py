@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from tensix_sim.analysis.accuracy import measure
+from tensix_sim.analysis.accuracy import Accuracy, Meter, measure
 from tensix_sim.base.diagnostics import Diagnostic, KernelFault, bad_input, errors_first, has_error, suggest
 from tensix_sim.checks import Verdict, check_launches
 from tensix_sim.chip import load_chip
 from tensix_sim.engine.simulation import Progress
 from tensix_sim.isa.indices import index_warnings, merged
+from tensix_sim.isa.reference import evaluate_in_parts
 from tensix_sim.machine.instructions import MATH, Fpu
 from tensix_sim.machine.launch import Launch
 from tensix_sim.machine.values.launches import announce_work
@@ -153,19 +154,34 @@ class Simulator:
         result.diagnostics[:] = merged(findings, result.diagnostics)
         if options.reference and plan.reference:
             result.outputs = _fitted(plan.reference(arrays), plan.outputs, "output")
-        elif plan.reference and options.compare and result.outputs and expected.keys() != plan.outputs.keys():
-            expected = plan.reference(arrays) | expected
-        result.accuracy = {
-            name: measure(result.outputs[name], expected[name], plan.outputs[name].format)
-            for name in result.outputs
-            if name in expected
-        }
+        result.accuracy = self._accuracy(result.outputs, arrays, expected)
         result.diagnostics.extend(far_from_reference(result, plan, options) + missed_targets(result, options))
         if result.status == "fault" and not options.keep_going:
             fault = KernelFault(errors_first(result.diagnostics))
             fault.result = result
             raise fault
         return result
+
+    def _accuracy(self, outputs: Arrays, inputs: Arrays, expected: Arrays) -> dict[str, Accuracy]:
+        """Against the tensors that are `expected`, and for the other outputs against the reference."""
+        plan, options = self._plan, self._options
+        parts: Iterable[tuple[str, Any, Array]] = ()
+        if plan.reference and options.compare and not options.reference and outputs.keys() - expected.keys():
+            if plan.bound:
+                parts = evaluate_in_parts(plan.bound, inputs)
+            else:
+                expected = plan.reference(inputs) | expected
+        meters: dict[str, Meter] = {}
+        for name, rows, values in parts:
+            if name not in expected:
+                meters.setdefault(name, Meter(plan.outputs[name].format)).add(outputs[name][rows], values)
+        return {
+            name: meters[name].accuracy()
+            if name in meters
+            else measure(output, expected[name], plan.outputs[name].format)
+            for name, output in outputs.items()
+            if name in meters or name in expected
+        }
 
     def _completed(self, given: Arrays, declared: dict[str, Declared]) -> Arrays:
         def default(name: str, tensor: Declared) -> Any:

@@ -1,0 +1,1 @@
+"""How fast the simulator runs, and in how much memory."""
