@@ -98,8 +98,7 @@ class Sequence:
     def _attention(self, number: int, projected: Array, weights: Weights) -> Array:
         model, tokens, run = self._model, len(projected), self._runner.run
         each, size = self._operations(tokens), model.head_size
-        split = run(each.regroup("split heads", model.heads + 2 * model.kv_heads), x=projected)
-        by_head = split.reshape(tokens, -1, size).transpose(1, 0, 2).reshape(-1, size)
+        by_head = self._regrouped("split heads", projected.reshape(tokens, -1, size), tokens)
         q, k, v = np.split(by_head, [model.heads * tokens, (model.heads + model.kv_heads) * tokens])
         if model.normed_heads:
             q = run(each.head_norm("query norm", model.heads), x=q, **weights["query norm"])
@@ -113,22 +112,28 @@ class Sequence:
             keys, values = self.cache.get(number, (k[:, :0], v[:, :0]))
             k, v = self.cache[number] = self._extended(keys, k), self._extended(values, v)
         mixed = run(each.attention(k.shape[1]), q=q, k=k, v=v)
-        joined = mixed.reshape(-1, tokens, size).transpose(1, 0, 2).reshape(tokens, -1)
-        return run(each.regroup("join heads", model.heads), x=joined)
+        return self._regrouped("join heads", mixed.reshape(-1, tokens, size), tokens).reshape(tokens, -1)
+
+    def _regrouped(self, name: str, x: Array, tokens: int) -> Array:
+        """The rows of `x`, with its first two axes swapped."""
+        rows = x.reshape(-1, x.shape[2])
+        order = np.arange(len(rows), dtype=np.uint32).reshape(x.shape[:2]).T.ravel()
+        regroup = self._operations(tokens).regroup(name, len(rows) // tokens)
+        if tokens % TILE:
+            return self._runner.run(regroup, x=rows, order=order[:, None])
+        return self._runner.run(regroup, x=rows[order].reshape(tokens, -1)).reshape(rows.shape)
 
     def _extended(self, cache: Array, new: Array) -> Array:
         cached, (heads, tokens, size) = cache.shape[1], new.shape
         rows = cache_rows(cached, tokens)
         top = cached - cached % TILE
-        inputs = {"x": new}
+        inputs = {"x": new.reshape(-1, size)}
         if rows:
-            inputs = {name: np.zeros((heads, rows, size), np.float32) for name in ("x", "cache")}
-            inputs["cache"][:, : cached - top], inputs["x"][:, cached - top :][:, :tokens] = (
-                cache[:, top:],
-                new,
-            )
-        update = self._operations(rows or tokens).cache_update(bool(rows))
-        written = self._runner.run(update, **{name: each.reshape(-1, size) for name, each in inputs.items()})
+            order = np.arange(heads * rows, dtype=np.uint32).reshape(heads, rows)
+            inputs = {"order": np.roll(order, cached - top, axis=1).reshape(-1, 1)}
+            for name, part in (("x", new), ("cache", cache[:, top:])):
+                inputs[name] = np.pad(part, ((0, 0), (0, rows - part.shape[1]), (0, 0))).reshape(-1, size)
+        written = self._runner.run(self._operations(rows or tokens).cache_update(bool(rows)), **inputs)
         return np.hstack([cache[:, :top], written.reshape(heads, -1, size)])[:, : cached + tokens]
 
     def _require_fit(self, given: abc.Mapping[str, abc.Sequence[int]]) -> None:

@@ -73,6 +73,12 @@ class _Draft:
         self.constant(name, *shape, fmt=fmt, default=default)
         self.add(f"load {register}, {name}")
 
+    def gather(self, register: str, name: str, length: int) -> None:
+        """Each row takes the row of `name` that the input `order` gives."""
+        self.constant(name, self._rows, length)
+        self.load_constant("s0", "order", self._rows, 1, fmt=Format.UINT32)
+        self.add(f"gather {register}, {name}, s0")
+
     def weights(self, name: str, *shape: int, fmt: Format) -> None:
         """One row of tiles reads each weight once, so a bank with enough columns feeds cores of its own."""
         self.constant(name, *shape, fmt=fmt, default="weight")
@@ -161,11 +167,15 @@ class Operations:
         return draft.finish("v0", self.model.width)
 
     def regroup(self, name: str, heads: int) -> Operation:
-        draft = self._draft(
-            name, "Between rows of tokens and rows of heads: every element is read and written"
-        )
-        draft.load("v0", "x", heads * self.model.head_size)
-        return draft.finish("v0", heads * self.model.head_size)
+        """Whole tiles of tokens only change places. Otherwise each head's row is fetched out of its tiles."""
+        size, about = self.model.head_size, "Between rows of tokens and rows of heads"
+        if self.rows % TILE:
+            draft = self._draft(name, about, heads)
+            draft.gather("v0", "x", size)
+            return draft.finish("v0", size)
+        draft = self._draft(name, about)
+        draft.load("v0", "x", heads * size)
+        return draft.finish("v0", heads * size)
 
     def rotation(self, name: str, heads: int) -> Operation:
         model, draft = self.model, self._draft(name, "Rotary positions, head after head", heads)
@@ -176,11 +186,11 @@ class Operations:
         return draft.finish("v0", model.head_size)
 
     def cache_update(self, merges: bool) -> Operation:
-        """Of the keys, or of the values. If it `merges`, the rows are whole tiles of the cache, with zeros in
-        `x` where they are already filled and in `cache` where they are not."""
+        """Of the keys, or of the values. If it `merges`, the rows are whole tiles of the cache, with zeros
+        where they are not yet filled, and `order` moves the new rows of `x` there."""
         size, kv = self.model.head_size, self.settings.kv
         draft = self._draft("cache update", "New keys or values, into the cache", self.model.kv_heads)
-        draft.load("v0", "x", size)
+        (draft.gather if merges else draft.load)("v0", "x", size)
         if merges:
             draft.load_constant("v1", "cache", self.model.kv_heads * self.rows, size, fmt=kv)
             draft.add("vec.add v0, v0, v1")
