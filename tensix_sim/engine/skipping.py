@@ -26,6 +26,8 @@ _FIRST_WINDOW_INSTRUCTIONS = 48
 _WINDOWS = 4
 _LONG_ITERATION = 2000  # instructions; it is an average already, so two windows will do
 _ERROR = 0.0025  # the standard error of the whole grid's pace that is good enough
+_EXACT = 0.0002  # up to this error, a loop is skipped to its end at once
+_FURTHEST = 4  # past it, this many times what was measured
 _ERROR_OF_ONE = 0.01  # and of each independent core's
 
 
@@ -109,13 +111,15 @@ class _Skipper:
         )
 
     def _try_skip(self) -> bool:
-        paces, first, last = self._paces(), self._checkpoints[0], self._checkpoints[-1]
+        (paces, error), first, last = self._paces(), self._checkpoints[0], self._checkpoints[-1]
         moving = {thread for lane in paces for thread, _, _ in lane.moving}
         threads = list(zip(self._simulation.threads, first.accounts, last.accounts, strict=True))
         if not paces or any(before != after for thread, before, after in threads if thread not in moving):
             return False
         cycles = round(min(lane.periods_left() / pace for lane, pace in paces.items()))
         window = max(b.time - a.time for a, b in zip(first.marks, last.marks, strict=True))
+        if error > _EXACT:  # several estimates are better than one, and the pace may drift
+            cycles = min(cycles, _FURTHEST * window)
         if cycles < window // 2:
             return False
         for lane, pace in paces.items():
@@ -130,8 +134,8 @@ class _Skipper:
         self._simulation.skipped += cycles
         return True
 
-    def _paces(self) -> dict[_Lane, float]:
-        """Periods per cycle of each lane that is running; empty unless they are steady."""
+    def _paces(self) -> tuple[dict[_Lane, float], float]:
+        """Periods per cycle of each lane that is running, and their error. None unless they are steady."""
         paces, by_window = {}, []
         for lane, *marks in zip(self._lanes, *(each.marks for each in self._checkpoints), strict=True):
             first, last = marks[0], marks[-1]
@@ -142,15 +146,13 @@ class _Skipper:
                 or None in last.outer
                 or any(a.time >= b.time for a, b in pairwise(marks))
             ):
-                return {}
+                return {}, 0.0
             by_window.append([_pace(a, b) for a, b in pairwise(marks)])
             paces[lane] = _pace(first, last) / lane.step
-        steady = paces and max(map(_standard_error, by_window)) <= _ERROR_OF_ONE
-        return (
-            paces
-            if steady and _standard_error(list(map(sum, zip(*by_window, strict=True)))) <= _ERROR
-            else {}
-        )
+        if not paces or max(map(_standard_error, by_window)) > _ERROR_OF_ONE:
+            return {}, 0.0
+        error = _standard_error(list(map(sum, zip(*by_window, strict=True))))
+        return paces if error <= _ERROR else {}, error
 
 
 def _standard_error(samples: list[float]) -> float:
