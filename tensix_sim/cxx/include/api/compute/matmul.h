@@ -34,12 +34,13 @@ ALWI void mm_no_mop_init_short(auto... arguments) { matmul_block_init(arguments.
 ALWI void mm_no_mop_reinit_short(auto... arguments) { matmul_block_init(arguments...); }
 ALWI void matmul_block_no_mop(auto... arguments) { matmul_block(arguments...); }
 
-#define TT_SIM_AT_FIDELITY(call)                                                \
-    template <MathFidelity fidelity>                                            \
-    ALWI void call##_fidelity(auto... arguments) {                              \
-        MATH(if (fidelity != MATH_FIDELITY) {                                   \
-            TT_SIM_REFUSE("a matmul at another fidelity than the kernel's"); }) \
-        call(arguments...);                                                     \
+#define TT_SIM_AT_FIDELITY(call)                                             \
+    template <MathFidelity fidelity>                                         \
+    ALWI void call##_fidelity(auto... arguments) {                           \
+        MATH(if (fidelity != MATH_FIDELITY) {                                \
+            TT_SIM_REFUSE("a matmul at another fidelity than the kernel's"); \
+        })                                                                   \
+        call(arguments...);                                                  \
     }
 TT_SIM_AT_FIDELITY(mm_no_mop_init_short)
 TT_SIM_AT_FIDELITY(mm_no_mop_reinit_short)
