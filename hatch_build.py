@@ -21,7 +21,7 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent", "--no-site-packages"]
-modules = mypycify([*options, *sys.argv[1:]], opt_level="2", debug_level="0", group_name="tensix_sim.hot")
+modules = mypycify([*options, *sys.argv[1:]], opt_level="1", debug_level="0", group_name="tensix_sim.hot")
 for module in modules:  # a fused multiply-add would round differently, and move a cycle here and there
     module.extra_compile_args += [] if sys.platform == "win32" else ["-ffp-contract=off"]
 setup(name="hot", packages=[], ext_modules=modules, script_args=["-q", "build_ext", "--inplace"])
