@@ -5,7 +5,7 @@ TTNN := .venv-ttnn
 # ttnn has wheels only for Python 3.12 and 3.10. PYENV_VERSION lets pyenv, if it is in use, offer one.
 TTNN_BASE ?= PYENV_VERSION=3.12 python3.12
 
-.PHONY: demo test lint-js traces ttnn
+.PHONY: demo test test-compiled lint-js traces ttnn
 
 demo: .venv/installed
 	$(BIN)/tensix-sim run rmsnorm
@@ -17,6 +17,12 @@ test: .venv/installed-dev lint-js
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -q -n 2
+
+# The tests that lean hardest on the hot modules, against the wheel that `pip install .` builds.
+test-compiled: .venv/installed-dev
+	rm -rf build/compiled
+	TENSIX_SIM_COMPILE=1 $(BIN)/pip install -q --no-deps --target build/compiled .
+	PYTHONPATH=build/compiled $(BIN)/pytest -q -n 2 -o pythonpath="build/compiled ." tests/machine tests/checks tests/engine
 
 ifeq ($(shell command -v npm),)
 lint-js:

@@ -77,7 +77,7 @@ def _setup(
             "--format",
             metavar="NAME=FORMAT",
             panel="Data",
-            help="fp32, bf16, bfp8 or bfp4, in place of the declared one.",
+            help="Such as fp32, bf16, bfp8 or int32, in place of the declared one.",
         ),
     ] = None,
     memory: Annotated[
@@ -86,14 +86,19 @@ def _setup(
             "--memory",
             metavar="NAME=PLACE",
             panel="Data",
-            help="dram, l1, or height_, width_ or block_sharded.",
+            help="dram, l1, or height_, width_, block_ or dram_sharded.",
         ),
     ] = None,
     seed: Annotated[
         int | None, option("--seed", panel="Data", help="Seeds the inputs that are left out.")
     ] = None,
     chip: Annotated[
-        str | None, option("--chip", panel="Chip", help="wormhole (default), blackhole, toy or FILE.toml.")
+        str | None,
+        option(
+            "--chip",
+            panel="Chip",
+            help="wormhole (default), blackhole, a card such as n150, toy or FILE.toml.",
+        ),
     ] = None,
     overrides: Annotated[
         Pairs,
@@ -118,7 +123,8 @@ def _setup(
         bool, option("--approx", panel="Arithmetic", help="Use the SFPU's approximate functions.")
     ] = False,
     sfpu_library: Annotated[
-        str | None, option("--sfpu-library", panel="Arithmetic", help="current (default) or ttnn-0.63.")
+        str | None,
+        option("--sfpu-library", panel="Arithmetic", help="current (default), ttnn-0.63 or installed."),
     ] = None,
     block: Annotated[
         int | None, option("--block", panel="Schedule", help="Tiles per transfer and buffer handshake.")

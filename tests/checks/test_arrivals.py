@@ -1,12 +1,18 @@
 """What a count proves, against every set of signals that could have made it."""
 
+import inspect
 import random
 from itertools import product
 
 import numpy as np
+import pytest
 
 from tensix_sim.checks.arrivals import Arrivals
 from tensix_sim.checks.state import Thread
+
+pytestmark = pytest.mark.skipif(
+    not inspect.isfunction(Thread.learn), reason="compiled modules take no stand-in for a thread"
+)
 
 
 class Party:
