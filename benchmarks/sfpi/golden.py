@@ -33,7 +33,7 @@ enum class MathFidelity {};
 struct ReluConfig { int get_mode() const; int get_threshold() const; };
 }
 """
-_USED = "exp|recip|rsqrt|sqrt|log|silu|relu|load_config"  # it includes every function everywhere
+_USED = "exp|recip|rsqrt|sqrt|log|silu|relu|load_config|rounding_ops"  # it includes every function everywhere
 _CALLS = {
     "exp": (
         "exp_init<APPROX, false>",
@@ -43,7 +43,7 @@ _CALLS = {
     "rsqrt": ("rsqrt_init<APPROX, LEGACY>", "calculate_rsqrt<APPROX, 8, DST_ACCUM_MODE, LEGACY>"),
     "log": ("log_init<APPROX, false>", "calculate_log<APPROX, false, false>, 0"),
     "silu": ("_init_sfpu_config_reg", "calculate_silu<APPROX, 8>"),
-    "relu": ("_init_sfpu_config_reg", "relu_min<APPROX>, 0"),
+    "relu": ("_init_sfpu_config_reg", "_relu_min_<sfpi::vFloat, APPROX, 8, uint32_t>, 0"),
 }
 """The init and the function behind each of that release's calls."""
 

@@ -36,7 +36,7 @@ class Tracer:
             except ThreadFault as fault:
                 traces.append(fault.diagnostic.message)
             except TensixError as error:
-                if error.diagnostics[0].code == "compile-error" and len(cases) > 1:
+                if not number and len(cases) > 1:  # as it is when the build fails
                     half = len(cases) // 2
                     return self.trace(cases[:half], headers) + self.trace(cases[half:], headers)
                 traces.append(error.diagnostics[0].message)

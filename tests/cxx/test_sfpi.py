@@ -64,6 +64,15 @@ def test_an_authors_function_with_lane_conditions_needs_no_vendor_files(tmp_path
     np.testing.assert_array_equal(result.outputs["y"], np.where(X < 0, X * X, np.where(X >= 8, 8, X + 0.5)))
 
 
+@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
+def test_a_negated_product_keeps_the_steps_behind_its_factors(tmp_path, no_vendor, chip):
+    plain, negated = (
+        run_own(tmp_path, f"x = {sign}(sfpi::addexp(x, 2) * sfpi::abs(x));", chip=chip) for sign in ("", "-")
+    )
+    np.testing.assert_array_equal(negated.outputs["y"], -4 * X * np.abs(X))
+    assert negated.cycles >= plain.cycles
+
+
 def test_each_dependent_multiply_costs_two_cycles_a_vector(tmp_path, no_vendor):
     one, three = (run_own(tmp_path, "x = x * x;" * count).cycles for count in (1, 3))
     assert three - one == 2 * 2 * 32

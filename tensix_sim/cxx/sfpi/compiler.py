@@ -5,7 +5,7 @@ copies an operand that an instruction would overwrite. The rules are those of te
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -111,8 +111,16 @@ def _needed(values: list[_Value]) -> list[_Value]:
     for value in reversed(values):
         if value in used or value.name in _ACTIONS or value.name == "load":
             used.add(value)
-            used.update(value.operands)
+            used.update(_sources(value))
     return [value for value in values if value in used]
+
+
+def _sources(value: _Value) -> Iterator[_Value]:
+    """Its operands, and those behind any that the combiner made up."""
+    for operand in value.operands:
+        yield operand
+        if not operand.cycles:
+            yield from _sources(operand)
 
 
 class _Combiner:
