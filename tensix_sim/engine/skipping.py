@@ -118,7 +118,7 @@ class _Skipper:
             return False
         cycles = round(min(lane.periods_left() / pace for lane, pace in paces.items()))
         window = max(b.time - a.time for a, b in zip(first.marks, last.marks, strict=True))
-        if error > _EXACT:  # several estimates are better than one, and the pace may drift
+        if error > _EXACT and len(self._lanes) > 1:  # independent cores drift in and out of step
             cycles = min(cycles, _FURTHEST * window)
         if cycles < window // 2:
             return False
