@@ -92,6 +92,14 @@ def test_the_vendors_fast_exp_runs_through_its_load_macros(vendor, chip):
     np.testing.assert_allclose(applied(trace, x)[0], np.exp(x[0]), rtol=0.04, atol=1e-37)
 
 
+@pytest.mark.parametrize(("wide", "error"), [(False, 2**-8), (True, 2**-22)])
+def test_blackholes_reciprocal_runs_through_its_load_macros(vendor, wide, error):
+    x = {0: X.reshape(1, 32, 32) + np.float32(0.5)}
+    headers = ["api/compute/eltwise_unary/recip.h"]
+    (trace,) = Tracer(vendor, "blackhole", wide).trace(["recip_tile_init(); recip_tile(0);"], headers)
+    np.testing.assert_allclose(applied(trace, x)[0], 1 / x[0], rtol=error)
+
+
 def test_the_entry_points_of_a_header_run_or_are_refused_by_name(vendor):
     headers = ("trigonometry.h", "dropout.h")
     entries = [each for each in coverage.work(vendor) if each.header.endswith(headers)]

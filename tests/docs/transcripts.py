@@ -34,7 +34,8 @@ def output_of(command):
         else:
             done = subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=False)
             status, printed = done.returncode, [done.stdout, done.stderr]
-    return status, [line.rstrip() for line in "".join(printed).splitlines()]
+    text = "".join(printed).replace(f"{Path.cwd()}{os.sep}", "")  # C++ files are named in full
+    return status, [line.rstrip() for line in text.splitlines()]
 
 
 def squeezed(line):

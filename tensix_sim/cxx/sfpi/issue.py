@@ -138,9 +138,11 @@ class Issuer:
         for part in range(4):
             plan = settings[f"macro {4 + number}"] >> 8 * part & 0xFF
             choice, delay = plan & 7, plan >> 3 & 7
+            if not choice:  # it displaces nothing: Blackhole's 32-bit reciprocal relies on that
+                continue
             self._scheduled = [each for each in self._scheduled if (each.part, each.delay) != (part, delay)]
             template = settings[f"macro {choice - 4}"] if choice >= 4 else 0
-            if part == _STORE_PART and choice:
+            if part == _STORE_PART:
                 source = SPARE if plan & 0x40 else template >> 20 & 15 if plan & 0x80 else register
                 layout = word if options >> 4 + number & 1 else options << 16
                 work, is_slow = partial(unit.store, source, layout, *place), False
