@@ -19,9 +19,7 @@ test: .venv/installed-dev lint-js
 	$(BIN)/pytest -q -n 2
 
 # The tests that lean hardest on the hot modules, against the wheel that `pip install .` builds.
-test-compiled: .venv/installed-dev
-	rm -rf build/compiled
-	TENSIX_SIM_COMPILE=1 $(BIN)/pip install -q --no-deps --target build/compiled .
+test-compiled: build/compiled
 	PYTHONPATH=build/compiled $(BIN)/pytest -q -n 2 -o pythonpath="build/compiled ." tests/machine tests/checks tests/engine
 
 ifeq ($(shell command -v npm),)
@@ -50,6 +48,10 @@ $(BIN)/python:
 .venv/installed-cxx: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[cxx]'
 	touch $@
+
+build/compiled: .venv/installed-dev hatch_build.py $(shell find tensix_sim programs -type f ! -name '*.pyc')
+	rm -rf $@
+	TENSIX_SIM_COMPILE=1 $(BIN)/pip install -q --no-deps --target $@ .
 
 node_modules/installed: package.json
 	npm install --silent --no-audit --no-package-lock
