@@ -7,6 +7,7 @@ from tensix_sim.machine import instructions as ins
 from tensix_sim.machine.expr import Expr, constant, variable
 from tensix_sim.machine.launch import Core, Launch
 from tensix_sim.machine.live import Transcript
+from tensix_sim.machine.placement import L1_ALIGNMENT
 from tensix_sim.machine.stream import Block, Loop, Period, Stream, listed
 
 _ALL_BITS = -1
@@ -17,7 +18,7 @@ class Likeness:
 
     def __init__(self, launch: Launch, followed: set[int]) -> None:
         self._launch, self._followed = launch, followed
-        self._alignment_bits = max(launch.chip["dram.alignment"], 16) - 1
+        self._alignment_bits = max(launch.chip["dram.alignment"], L1_ALIGNMENT) - 1
         self._masks: dict[int, list[dict[int, int]]] = {}  # by listing
         self._outlines: dict[Core, tuple[object, ...]] = {}
 

@@ -88,11 +88,7 @@ def reached(thread: Thread, instr: _Request, remote: ins.CoreRange) -> list[Plac
             message = f"there is no core {(x, y)} in the program's {width}x{height} grid"
             thread.report("no-such-core", instr.site, message)
             return []
-    if (
-        isinstance(instr, ins.Read)
-        or not isinstance(instr, ins.Write | ins.SemaphoreInc)
-        or not instr.num_dests
-    ):
+    if not isinstance(instr, ins.Write | ins.SemaphoreInc) or not instr.num_dests:
         return [(corners[0], corners[1])]
     receivers = instr.receivers(thread)
     _check_corners(thread, instr, corners)

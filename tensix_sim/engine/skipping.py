@@ -27,7 +27,7 @@ _WINDOWS = 4
 _LONG_ITERATION = 2000  # instructions; it is an average already, so two windows will do
 _ERROR = 0.0025  # the standard error of the whole grid's pace that is good enough
 _EXACT = 0.0002  # up to this error, a loop is skipped to its end at once
-_FURTHEST = 4  # past it, this many times what was measured
+_FURTHEST = 4  # past it, independent cores skip this many times what was measured
 _ERROR_OF_ONE = 0.01  # and of each independent core's
 
 

@@ -65,7 +65,7 @@ def use_installed_functions(launch: Launch) -> None:
 def _is_vendors(instr: Sfpu) -> bool:
     """The vendor's elementary functions round for themselves, and few of its others can be asked to."""
     routine = ROUTINES[instr.routine]
-    can_round = instr.routine in (*ELEMENTARY, *_ROUND_ON_REQUEST, "mul") and instr.routine != "f16"
+    can_round = instr.routine in (*ELEMENTARY, *_ROUND_ON_REQUEST, "mul")
     is_called_so = instr.routine in _ALSO or any(routine is each for each in VENDOR_ROUTINES)
     return is_called_so and instr.routine not in ("mad", "f16") and (can_round or not instr.rounds)
 
